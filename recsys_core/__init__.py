@@ -1,0 +1,1 @@
+"""reclens: what recommenders suggest to a person, why, and whom they serve worse."""

@@ -1,0 +1,1 @@
+"""The Python API: all that commands, pages and notebooks call."""

@@ -1,0 +1,1 @@
+"""Tasks, splits, eligibility and the batch of cases that every model reads."""

@@ -1,0 +1,1 @@
+"""Why a model recommended an item, measured on edits of the history."""

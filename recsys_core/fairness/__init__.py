@@ -1,0 +1,1 @@
+"""Whom a model serves worse, and whether that is more than noise."""

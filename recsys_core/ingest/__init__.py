@@ -1,0 +1,1 @@
+"""Files and export formats, read into the canonical tables."""

@@ -1,0 +1,1 @@
+"""Ranking, ties and per-case metrics."""

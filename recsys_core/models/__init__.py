@@ -1,0 +1,1 @@
+"""The model interface, the registry, and a folder per family of models."""

@@ -1,0 +1,1 @@
+"""The demo insurer: a seeded simulator that only writes files."""

@@ -1,0 +1,1 @@
+"""Running fits and storing each model's outcomes on the test cases."""

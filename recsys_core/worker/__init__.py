@@ -1,0 +1,1 @@
+"""The process that holds fitted models for live scoring."""
