@@ -1,0 +1,144 @@
+"""The event log."""
+
+from typing import Any
+
+from recsys_core.errors import InputError
+from recsys_core.ingest.labels import merge_spellings
+from recsys_core.ingest.numbers import number
+from recsys_core.ingest.reader import Reader
+from recsys_core.ingest.reading import counted, listed
+from recsys_core.ingest.sql import literal, literals, scalar
+from recsys_core.ingest.table import Table
+from recsys_core.ingest.times import instant
+from recsys_core.store.tables import quoted
+
+_CALLS = ("call", "calls", "phone", "phone call", "telephone", "conversation")
+_SPLITS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
+    "test": "test",
+}
+_MOST_UNTIMED = 0.01
+
+
+def read_events(reader: Reader, source: Any, role: str = "events") -> None:
+    table = reader.load_fields(source, role)
+    values = {c: table.id(c) for c in ("user_id", "session_id", "item_id") if c in table}
+    values |= {c: _label(table, c) for c in ("action", "section", "object") if c in table}
+    if "text" in table:
+        values["text"] = table.text("text", missing=("",))
+    content = [value for name, value in values.items() if name not in ("user_id", "session_id")]
+    table.drop_rows(" AND ".join(f"{v} IS NULL" for v in content), "with no item and no action")
+    if "time" in table:
+        values["time"] = _time(table)
+    if "position" in table:
+        values["position"] = number(table, "position")
+    if "channel" in table:
+        values["channel"] = _channel(table)
+    values["split"] = "'test'" if role == "test" else split_of(table)
+    if not reader.insert("source_events", table, **values):
+        raise InputError(f"{table.label} has no row with an item or an action.")
+    table.drop()
+
+
+def settle_events(reader: Reader) -> None:
+    """Make the promises of `source_events` hold, whichever files filled it."""
+    db, note = reader.db, reader.reading.note
+    events, timed, with_user = db.execute(
+        "SELECT count(*), count(time), count(user_id) FROM source_events"
+    ).fetchall()[0]
+    if 0 < timed < events:
+        raise InputError(
+            f"{events - timed:,} of {events:,} events have no time, so they cannot be put in "
+            "order. Give every file a time column, or ignore times with --map time=."
+        )
+    if 0 < with_user < events:
+        note("assumed", f"Anonymous: {counted(events - with_user, 'event')} with no user.")
+    if with_user < events:
+        alone = scalar(
+            db,
+            """UPDATE source_events SET session_id = 'anonymous-' || row
+            WHERE user_id IS NULL AND session_id IS NULL""",
+        )
+        if alone:
+            note(
+                "assumed",
+                f"{counted(alone, 'event')} with neither user nor session: each is a session.",
+            )
+    for column in ("action", "section"):
+        merge_spellings(db, reader.reading, "source_events", column)
+
+
+def split_of(table: Table) -> str:
+    """SQL for the file's own split. A column of other values, such as an A/B test's, is not one."""
+    if "split" not in table:
+        return "NULL"
+    found = {raw: clean.lower() for raw, clean in _distinct(table, "split").items() if clean}
+    if other := sorted(set(found.values()) - set(_SPLITS)):
+        table.reading.note(
+            "dropped",
+            f"{table.label}: {table.names['split']} is not used, since it holds "
+            f"{listed(other, 3)} and not only train, validation and test.",
+        )
+        return "NULL"
+    return _translated("split", {raw: _SPLITS[name] for raw, name in found.items()}, "NULL")
+
+
+def _distinct(table: Table, column: str) -> dict[str, str | None]:
+    """Each value as written, and cleaned. Cleaning a few labels is cheaper than every row."""
+    name = quoted(column)
+    clean = rf"regexp_replace({table.text(column)}, '^(-?\d+)\.0+$', '\1')"
+    return dict(
+        table.db.execute(
+            f"""SELECT {name}::VARCHAR, {clean}
+            FROM (SELECT DISTINCT {name} FROM {table} WHERE {name} IS NOT NULL)"""
+        ).fetchall()
+    )
+
+
+def _translated(column: str, changes: dict[str, str], otherwise: str) -> str:
+    cases = " ".join(f"WHEN {literal(old)} THEN {literal(new)}" for old, new in changes.items())
+    return f"(CASE {quoted(column)}::VARCHAR {cases} ELSE {otherwise} END)" if cases else otherwise
+
+
+def _label(table: Table, column: str) -> str:
+    raw = f"{quoted(column)}::VARCHAR"
+    clean = rf"regexp_replace({table.text(column)}, '^(-?\d+)\.0+$', '\1')"
+    untidy = f"""SELECT true FROM (SELECT DISTINCT {quoted(column)} FROM {table})
+        WHERE {raw} IS DISTINCT FROM {clean}"""
+    return clean if scalar(table.db, untidy) else raw
+
+
+def _channel(table: Table) -> str:
+    found = {raw: clean.lower() for raw, clean in _distinct(table, "channel").items() if clean}
+    if other := sorted(set(found.values()) - {"web", *_CALLS}):
+        table.reading.note("assumed", f"These channels count as web: {listed(other)}.")
+    calls = [raw for raw, name in found.items() if name in _CALLS]
+    return f"if(channel::VARCHAR IN ({literals(calls)}), 'call', 'web')" if calls else "'web'"
+
+
+def _time(table: Table) -> str:
+    if not table.any("time IS NOT NULL"):
+        table.reading.note("assumed", f"{table.label}: {table.names['time']} is empty.")
+        return "NULL"
+    # A spreadsheet writes a time of day as a moment of its day zero.
+    clock = r"\s*(?:1899-12-3[01] )?(\d\d?:\d\d[\d:.]*\s*(?i:[ap]m)?)\s*"
+    first = scalar(table.db, f"SELECT time::VARCHAR FROM {table} WHERE time IS NOT NULL LIMIT 1")
+    if "date" in table and scalar(table.db, f"SELECT {literal(first)} SIMILAR TO '{clock}'"):
+        table.db.execute(
+            rf"""ALTER TABLE {table} ALTER time TYPE VARCHAR USING
+            regexp_replace(trim(date::VARCHAR), ' 00:00:00$', '') || ' '
+            || regexp_replace(time::VARCHAR, '^{clock}$', '\1')"""
+        )
+        table.names["time"] = f"{table.names['date']} and {table.names['time']}"
+    value = instant(table, "time")
+    if untimed := table.count(f"{value} IS NULL"):
+        if untimed > _MOST_UNTIMED * table.count():
+            table.refuse(
+                "time",
+                f"{value} IS NULL",
+                f"is no time: {counted(untimed, 'row')} cannot be put in order. Fill in or remove "
+                "them, or ignore times with --map time=.",
+            )
+        table.drop_rows(f"{value} IS NULL", "with no time")
+    return value

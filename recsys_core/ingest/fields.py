@@ -1,0 +1,186 @@
+"""Which column of a file is which field: by --map, or by a common spelling."""
+
+# ruff: noqa: SIM905
+
+from dataclasses import dataclass, field
+
+from recsys_core.errors import InputError
+from recsys_core.ingest.header import Expected, key
+from recsys_core.ingest.sources import ROLES, Sources
+from recsys_core.ingest.staging import Header
+
+
+def _ids(things: str) -> list[str]:
+    return [f"{thing}{end}" for end in ("_id", "id", "", "_no", "_key") for thing in things.split()]
+
+
+# The likelier spellings come first, and win where a file has several.
+_USER = [*_ids("user customer client visitor household member account person shopper"), "uid"]
+_USER += ["user_pseudo_id", "cust_id", "customer_number"]
+_ITEM = [*_ids("item product article sku movie course content track"), "stock_code", "asin", "iid"]
+_ITEM += ["product_code", "item_code"]
+_CASE = _ids("case request impression")
+_EVENTS = {
+    "user_id": _USER,
+    "session_id": [*_ids("session visit basket"), "user_session", "sid", "order_id", "invoice_no"],
+    "item_id": _ITEM,
+    "action": """action action_type event_type event_name event behavior_type behaviour_type
+        behavior behaviour interaction_type interaction activity type""".split(),
+    "time": """time timestamp event_time event_timestamp action_time datetime date_time time_stamp
+        ts transaction_timestamp occurred_at created_at date event_date eventdate order_date
+        invoice_date transaction_date purchase_date""".split(),
+    "position": ["position", "step", "seq", "sequence"],
+    "section": ["section", "action_section"],
+    "object": ["object", "action_object"],
+    "channel": ["channel", "modality"],
+    "text": ["text", "sentence", "utterance", "transcript"],
+    "split": ["split"],
+    "date": ["date", "event_date", "eventdate", "day"],  # where `time` is the time of day
+}
+FIELDS: dict[str, dict[str, list[str]]] = {
+    "events": _EVENTS,
+    "test": _EVENTS,
+    "users": {
+        "user_id": [*_USER, "id"],
+        "age": "age age_years age_band age_group age_range age_level customer_age user_age".split(),
+        "gender": ["gender", "sex", "customer_gender", "user_gender"],
+        "income": """income annual_income household_income yearly_income income_band income_group
+            income_range income_level salary""".split(),
+        "birth_date": ["birth_date", "birthdate", "date_of_birth", "dob", "birthday", "born"],
+    },
+    "items": {
+        "item_id": [*_ITEM, "id"],
+        "name": ["name", "item_name", "product_name", "title", "item_title", "movie_title"],
+        "requires": ["requires", "base_product", "requires_item"],
+        "feature": ["feature", "attribute", "property", "feature_name", "feature_category_id"],
+        "value": ["value", "feature_value", "attribute_value", "feature_value_id"],
+    },
+    "edges": {
+        "source_type": ["source_type", "src_type", "from_type", "head_type"],
+        "source_id": ["source_id", "source", "src_id", "src", "from_id", "from", "head_id"],
+        "relation": ["relation", "relation_type", "edge_type", "relation_id", "type"],
+        "target_type": ["target_type", "dst_type", "to_type", "tail_type"],
+        "target_id": ["target_id", "target", "dst_id", "dst", "to_id", "to", "tail_id"],
+        "split": ["split"],
+    },
+    "recommendations": {
+        "user_id": _USER,
+        "case_id": _CASE,
+        "model": ["model", "model_name", "model_id", "algorithm", "recommender", "system"],
+        "item_id": [*_ITEM, "recommended_item", "recommended_item_id", "recommendation"],
+        "rank": ["rank", "position", "ranking", "slot"],
+        "score": ["score", "prediction", "probability", "relevance"],
+    },
+    "outcomes": {"user_id": _USER, "case_id": _CASE, "item_id": [*_ITEM, "chosen_item"]},
+}
+# Each table needs one field of every group.
+_NEEDS_EVENTS = [("user_id", "session_id"), ("item_id", "action", "text")]
+NEEDS: dict[str, list[tuple[str, ...]]] = {
+    "events": _NEEDS_EVENTS,
+    "test": _NEEDS_EVENTS,
+    "users": [("user_id",)],
+    "items": [("item_id",)],
+    "edges": [(name,) for name in FIELDS["edges"] if name != "split"],
+    "recommendations": [("user_id", "case_id"), ("item_id",), ("rank", "score")],
+    "outcomes": [("user_id", "case_id"), ("item_id",)],
+}
+HAVE_ATTRIBUTES = ("users", "items")
+
+
+@dataclass
+class Mapping:
+    """The --map entries of one import, and which of them have found their column."""
+
+    sources: Sources
+    used: set[str] = field(default_factory=set)
+    headers: dict[str, Header] = field(default_factory=dict)
+
+    def expected(self, role: str) -> Expected:
+        columns = [column for _, _, column in self._entries(role)]
+        spellings = {name for names in FIELDS[role].values() for name in names}
+        return Expected(
+            spellings | {key(column) for column in columns if column and not column.isdecimal()},
+            by_number=any(map(str.isdecimal, columns)) or self._numbered(),
+            role=role,
+        )
+
+    def match(self, role: str, header: Header) -> dict[str, int]:
+        """Field -> column index, for the fields that the file has."""
+        self.headers[role] = header
+        found: dict[str, int | None] = {}
+        for entry, name, column in self._entries(role):
+            if not column:
+                found[name] = None
+            elif key(column) in header.keys:
+                found[name] = header.keys.index(key(column))
+            elif column.isdecimal() and 1 <= int(column) <= len(header.keys):
+                found[name] = int(column) - 1
+            elif entry.partition(".")[0] == role:
+                raise InputError(
+                    f"--map {entry}={column}: {header.label} has no such column. "
+                    + header.describe()
+                )
+            else:
+                continue
+            self.used.add(entry)
+        for name, spellings in FIELDS[role].items():
+            free = [header.keys.index(s) for s in spellings if s in header.keys]
+            free = [column for column in free if column not in found.values()]
+            if name not in found and free:
+                found[name] = free[0]
+        if role in HAVE_ATTRIBUTES and not any(header.names):
+            found.setdefault(NEEDS[role][0][0], 0)
+        return {name: column for name, column in found.items() if column is not None}
+
+    def require(self, role: str, header: Header, found: dict[str, int]) -> None:
+        for group in NEEDS[role]:
+            if not found.keys() & group:
+                self.check_used(role)
+                example = "COLUMN" if any(header.names) else "NUMBER"
+                raise InputError(
+                    f"{header.label} has no column for {' or '.join(group)}. {header.describe()} "
+                    f"Say which it is with --map {role}.{group[0]}={example}."
+                )
+
+    def check_used(self, role: str | None = None) -> None:
+        """Refuse an entry that named no column, since ignoring it would read the wrong one."""
+        entries = [entry for entry, _, _ in self._entries(role)] if role else self.sources.map
+        for entry in entries:
+            name = key(entry.rpartition(".")[2])
+            if entry in self.used or (role and name not in FIELDS[role]):
+                continue
+            column, problem = self.sources.map[entry], "no file has that column."
+            holders = [r for r in self.headers if any(e == entry for e, _, _ in self._entries(r))]
+            if holders:
+                header = self.headers[holders[0]]
+                problem = f"{header.label} has no such column. {header.describe()}"
+            if not any(name in FIELDS[r] for r in self.headers):
+                known = dict.fromkeys(name for r in self.headers for name in FIELDS[r])
+                problem = f"{name} is not a field. The fields are {', '.join(known)}."
+            raise InputError(f"--map {entry}={column}: {problem}")
+
+    def _numbered(self) -> bool:
+        return any(column.isdecimal() for column in self.sources.map.values())
+
+    def _entries(self, role: str) -> list[tuple[str, str, str]]:
+        """The entry, field and column of each mapping that may apply; the most specific last."""
+        entries = []
+        for entry, column in self.sources.map.items():
+            table, _, name = entry.rpartition(".")
+            name, column = key(name), column.strip()
+            if name not in FIELDS[role] and role not in HAVE_ATTRIBUTES:
+                continue
+            if table:
+                applies = table == role or (table, role) == ("events", "test")
+            else:
+                # A number is a place in one file: the first that has such a field.
+                given = [r for r in ROLES if getattr(self.sources, r) is not None]
+                home = next((r for r in given if name in FIELDS[r]), None)
+                home = home or next((r for r in given if r in HAVE_ATTRIBUTES), role)
+                at_home = role == home or (home, role) == ("events", "test")
+                is_attribute = not any(name in fields for fields in FIELDS.values())
+                by_name = not column.isdecimal() and (name in FIELDS[role] or is_attribute)
+                applies = at_home or (by_name and bool(column))
+            if applies:
+                entries.append((entry, name, column))
+        return sorted(entries, key=lambda e: ("." in e[0], e[0].startswith(f"{role}.")))

@@ -1,0 +1,48 @@
+"""Diginetica (CIKM Cup 2016): product views, with purchases and categories where present."""
+
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from recsys_core.ingest.items import store_items
+from recsys_core.ingest.numbers import number
+from recsys_core.ingest.reader import Reader
+from recsys_core.ingest.reading import Reading
+from recsys_core.ingest.sources import Sources
+from recsys_core.ingest.times import instant
+
+_COLUMNS = ["session_id", "user_id", "item_id", "timeframe", "eventdate"]
+
+
+def read(db: DuckDBPyConnection, sources: Sources) -> Reading:
+    reader = Reader(db, sources)
+    if not Path(sources.path).expanduser().is_dir():
+        _read_log(reader, sources.path)
+    else:
+        _read_log(reader, reader.need("train-item-views", "sample_train-item-views"))
+        if purchases := reader.find("train-purchases"):
+            _read_log(reader, purchases)
+        if categories := reader.find("product-categories"):
+            store_items(reader, reader.load(categories, needs=["item_id", "category_id"]))
+    # `timeframe` counts from the session's start, and goes on counting past midnight.
+    db.execute(
+        """UPDATE source_events AS e SET time = s.day + to_milliseconds(position::BIGINT)
+        FROM (SELECT session_id, min(time) AS day FROM source_events GROUP BY 1) AS s
+        WHERE e.session_id = s.session_id"""
+    )
+    reader.reading.note(
+        "assumed", "The log gives days only, so each session starts at midnight of its first day."
+    )
+    return reader.reading
+
+
+def _read_log(reader: Reader, path: Path) -> None:
+    table = reader.load(path, needs=_COLUMNS, optional=["ordernumber"])
+    reader.insert(
+        "source_events",
+        table,
+        **{column: table.id(column) for column in _COLUMNS[:3]},
+        action="'purchase'" if "ordernumber" in table else "'view'",
+        time=instant(table, "eventdate"),
+        position=number(table, "timeframe"),
+    )

@@ -1,0 +1,58 @@
+"""Column names: finding the header among a table's first rows, and one spelling for each name."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+ROWS_SEARCHED = 40
+_VALUE = re.compile(r"[-+]?\d[\d.,:/ TZ+-]*")
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What the caller looks for in a file, which tells its header from a title or from data."""
+
+    names: Collection[str] = ()
+    by_number: bool = False  # columns were mapped by number, so there may be no header
+    role: str = ""  # the likely name of a sheet or table
+
+    def matches(self, row: Sequence[str]) -> int:
+        return len({key(cell) for cell in row if len(cell) < 200} & set(self.names))
+
+
+def key(name: str) -> str:
+    """`User ID`, `userId`, `user-id` and RecBole's `user_id:token` are all `user_id`."""
+    name = unicodedata.normalize("NFKC", name).replace("\ufeff", "").strip()
+    name = re.sub(r":(token|float)(_seq)?$", "", name)
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
+    return re.sub(r"[\s_\-.:/()\[\]#\"'\x00-\x1f]+", "_", name).strip("_").lower()
+
+
+def find_header(rows: Sequence[Sequence[str]], expected: Expected) -> tuple[int, bool]:
+    """The index of the table's first row, and whether that row is a header."""
+    rows = [[cell.strip() for cell in row] for row in rows[:ROWS_SEARCHED]]
+    filled = [sum(map(bool, row)) for row in rows]
+    wordy = [not any(map(_VALUE.fullmatch, row)) for row in rows]
+    # A title fills few cells, so it is no header even if it is the word "Users".
+    wide = [n for n in range(len(rows)) if filled[n] >= max(min(2, max(filled)), max(filled) / 2)]
+    matches = {n: expected.matches(rows[n]) for n in wide}
+    named = [n for n in wide if matches[n] > 1 or (matches[n] and wordy[n])]
+    if named:
+        best = max(named, key=lambda n: (matches[n], filled[n]))
+        if matches[best] > 1 or best == wide[0] or not expected.by_number:
+            return best, True
+    if expected.by_number:
+        first = next(n for n, count in enumerate(filled) if count)
+        first = first if filled[first] > 1 else wide[0]
+        return first, wordy[first] and _differs_from_rest(rows[first], rows[first + 1 :])
+    return wide[0], wordy[wide[0]]
+
+
+def _differs_from_rest(first: Sequence[str], rest: Sequence[Sequence[str]]) -> bool:
+    """Whether a word stands above a column of numbers."""
+    return any(
+        name and column and all(map(_VALUE.fullmatch, column))
+        for n, name in enumerate(first)
+        for column in [[row[n] for row in rest if n < len(row) and row[n]]]
+    )

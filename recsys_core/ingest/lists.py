@@ -1,0 +1,32 @@
+"""Edges, and the lists and outcomes that another system logged."""
+
+from typing import Any
+
+from recsys_core.errors import InputError
+from recsys_core.ingest.events import split_of
+from recsys_core.ingest.numbers import number
+from recsys_core.ingest.reader import Reader
+
+
+def read_edges(reader: Reader, source: Any) -> None:
+    table = reader.load_fields(source, "edges")
+    values = {c: table.id(c) for c in ("source_id", "target_id")}
+    values |= {c: f"lower({table.text(c)})" for c in ("source_type", "target_type")}
+    values["relation"] = table.text("relation")
+    table.drop_rows(" OR ".join(f"{v} IS NULL" for v in values.values()), "with an empty field")
+    reader.insert("edges", table, **values, split=split_of(table))
+
+
+def read_lists(reader: Reader, source: Any, role: str) -> None:
+    """Read `recommendations` or `outcomes`."""
+    table = reader.load_fields(source, role)
+    values = {c: table.id(c) for c in ("user_id", "case_id", "item_id") if c in table}
+    owners = [values[c] for c in ("user_id", "case_id") if c in table]
+    table.drop_rows(f"{values['item_id']} IS NULL", "with no item")
+    table.drop_rows(" AND ".join(f"{v} IS NULL" for v in owners), "with no user")
+    values |= {c: number(table, c) for c in ("rank", "score") if c in table}
+    if "model" in table:
+        values["model"] = table.text("model", missing=("",))
+    if not reader.insert(role, table, **values):
+        raise InputError(f"{table.label} has no row with both a user and an item.")
+    table.drop()

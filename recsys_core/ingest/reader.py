@@ -1,0 +1,117 @@
+"""The table reader: all that the standard files and each --format are read with."""
+
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from recsys_core.errors import InputError
+from recsys_core.ingest.fields import HAVE_ATTRIBUTES, Mapping
+from recsys_core.ingest.header import Expected
+from recsys_core.ingest.limits import MAX_ATTRIBUTES
+from recsys_core.ingest.parts import find_parts
+from recsys_core.ingest.reading import Reading, counted, listed
+from recsys_core.ingest.sources import Sources
+from recsys_core.ingest.sql import scalar
+from recsys_core.ingest.staging import Header, stage
+from recsys_core.ingest.table import Table
+from recsys_core.store.tables import SOURCE_TABLES
+
+
+class Reader:
+    def __init__(self, db: DuckDBPyConnection, sources: Sources) -> None:
+        self.db = db
+        self.sources = sources
+        self.reading = Reading()
+        self.mapping = Mapping(sources)
+
+    def find(self, *stems: str) -> Path | None:
+        """The file in the format's folder with one of these names, whatever its extension."""
+        folder = Path(self.sources.path).expanduser()
+        if not folder.is_dir():
+            raise InputError(f"--format {self.sources.format} reads a folder; {folder} is not one.")
+        files = (
+            [part.path for part in find_parts(str(folder / "*"))] if any(folder.iterdir()) else []
+        )
+        return next((f for stem in stems for f in files if f.name.split(".")[0] == stem), None)
+
+    def need(self, *stems: str) -> Path:
+        """As `find`, for a file that the format cannot do without."""
+        if found := self.find(*stems):
+            return found
+        raise InputError(f"--format {self.sources.format}: {self.sources.path} has no {stems[0]}.")
+
+    def load(self, source: Any, needs: Sequence[str] = (), optional: Sequence[str] = ()) -> Table:
+        """Read the named columns (all, if none is named), spelled as `header.key` spells them."""
+
+        def choose(header: Header) -> dict[str, int]:
+            if lacking := [name for name in needs if name not in header.keys]:
+                raise InputError(f"{header.label} has no column {lacking[0]}. {header.describe()}")
+            wanted = [*needs, *optional] or header.keys
+            return {name: header.keys.index(name) for name in wanted if name in header.keys}
+
+        expected = Expected({*needs, *optional}, role="events")
+        table = stage(self.db, self.sources, self.reading, source, expected, choose)
+        self.reading.note("read", f"{table.label}: {counted(table.count(), 'row')}.")
+        return table
+
+    def load_fields(self, source: Any, role: str) -> Table:
+        """Read one of the standard tables, with its columns renamed to their fields."""
+        unused: list[str] = []
+
+        def choose(header: Header) -> dict[str, int]:
+            chosen = self.mapping.match(role, header)
+            self.mapping.require(role, header, chosen)
+            unused.clear()
+            for column, name in enumerate(header.keys):
+                if column in chosen.values():
+                    continue
+                # A column with no name beside named ones is an index, or empty.
+                nameless = any(header.names) and not header.names[column].strip()
+                reserved = name in chosen or name in ("rowid", "unnamed_0")
+                if role in HAVE_ATTRIBUTES and not nameless and not reserved:
+                    chosen[name] = column
+                else:
+                    unused.append(header.name(column))
+            if len(chosen) > MAX_ATTRIBUTES + 1:
+                raise InputError(
+                    f"{header.label} has {len(chosen) - 1:,} attributes, and the limit is "
+                    f"{MAX_ATTRIBUTES}. Remove the columns that you do not need."
+                )
+            return chosen
+
+        expected = self.mapping.expected(role)
+        table = stage(self.db, self.sources, self.reading, source, expected, choose)
+        columns = [new if new == old else f"{old} as {new}" for new, old in table.names.items()]
+        rows = counted(table.count(), "row")
+        self.reading.note("read", f"{table.label}: {rows}, with {listed(columns, 20)}.")
+        if unused:
+            self.reading.note("dropped", f"{table.label}: not used: {listed(unused)}.")
+        return table
+
+    def derive(self, table: Table, query: str) -> Table:
+        """A query's result as a table, to unnest or join before values are checked."""
+        derived = Table(
+            self.db, self.sources, self.reading, f"staged_{uuid.uuid4().hex}", table.label
+        )
+        self.db.execute(f"CREATE TEMP TABLE {derived} AS {query}")
+        derived.names = {name: name for name in self.db.sql(f"FROM {derived}").columns}
+        derived.delimiter = table.delimiter
+        return derived
+
+    def insert(self, into: str, table: Table, where: str = "true", **values: str) -> int:
+        """Append SQL `values` of each row to a canonical table, in file order. Gives the count."""
+        if "row BIGINT" in SOURCE_TABLES[into]:
+            start = scalar(self.db, f"SELECT coalesce(max(row) + 1, 0) FROM {into}")
+            values["row"] = f"{start} + rowid"
+        if into == "source_events":
+            values.setdefault("channel", "'web'")
+        return int(
+            scalar(
+                self.db,
+                f"""INSERT INTO {into} ({", ".join(f'"{name}"' for name in values)})
+                SELECT {", ".join(values.values())} FROM {table} WHERE {where}""",
+            )
+        )

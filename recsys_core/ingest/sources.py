@@ -1,0 +1,54 @@
+"""What to import, and how to read it."""
+
+from os import PathLike, fspath
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator
+
+ROLES = ("events", "test", "users", "items", "edges", "recommendations", "outcomes")
+
+
+def _path_or_frame(value: Any) -> Any:
+    if isinstance(value, str | PathLike):
+        return fspath(value)
+    if value is None or hasattr(value, "columns"):
+        return value
+    raise ValueError("give a path, a glob or a pandas DataFrame")
+
+
+def _one_or_many(values: Any) -> tuple[str, ...]:
+    return (str(values),) if isinstance(values, str | int | float) else tuple(map(str, values))
+
+
+# A file, folder, glob, `book.xlsx#sheet`, `shop.db#table` or DataFrame. Naming the last in the
+# type would import pandas.
+Source = Annotated[Any, BeforeValidator(_path_or_frame)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+
+
+class Sources(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True):
+    events: Source = None
+    test: Source = None
+    users: Source = None
+    items: Source = None
+    edges: Source = None
+    recommendations: Source = None
+    outcomes: Source = None
+
+    format: str | None = None
+    path: Source = None  # the file or folder that `format` reads
+
+    # FIELD or TABLE.FIELD -> a column's name, its number from 1, or "" for none.
+    map: dict[str, str] = {}
+    missing: Texts = ()  # VALUE, or COLUMN=VALUE
+    categorical: Texts = ()
+    encoding: str | None = None
+    date_format: str | None = None
+    decimal: Literal[".", ","] | None = None
+    item_attribute: str | None = None
+
+    def options(self) -> dict[str, Any]:
+        """The options that were set, fit for JSON."""
+        values = {name: getattr(self, name) for name in type(self).model_fields}
+        values = {k: "<DataFrame>" if hasattr(v, "columns") else v for k, v in values.items()}
+        return {k: list(v) if isinstance(v, tuple) else v for k, v in values.items() if v}

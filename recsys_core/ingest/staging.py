@@ -1,0 +1,168 @@
+"""Reading a source's files, once, into a temporary table that keeps their order."""
+
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from recsys_core.errors import InputError
+from recsys_core.ingest.files import UNREADABLE, close_scans, scan_file, scan_frame
+from recsys_core.ingest.header import Expected, key
+from recsys_core.ingest.limits import MAX_COLUMNS
+from recsys_core.ingest.parts import Part, find_parts
+from recsys_core.ingest.reading import Reading, counted, listed
+from recsys_core.ingest.scan import Scan
+from recsys_core.ingest.sources import Sources
+from recsys_core.ingest.sql import literal, scalar
+from recsys_core.ingest.table import Table
+from recsys_core.store.tables import quoted
+
+_TOTAL = r"(?i)\s*(grand )?(totals?|sum):?\s*"
+
+
+@dataclass
+class Header:
+    """A file's columns. `keys` are the names as `header.key` spells them, or `column_3`."""
+
+    label: str
+    names: list[str]
+    keys: list[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        if not self.names:
+            raise InputError(f"{self.label} is empty: it has no columns.")
+        if len(self.names) > MAX_COLUMNS:
+            raise InputError(
+                f"{self.label} has {len(self.names):,} columns, and the limit is {MAX_COLUMNS:,}."
+            )
+        self.keys = [key(name) or f"column_{n}" for n, name in enumerate(self.names, 1)]
+        for name, count in Counter(self.keys).items():
+            if count > 1:
+                raise InputError(
+                    f"{self.label} has a duplicate column: {name!r} appears {count} times. "
+                    "Rename or remove all but one."
+                )
+
+    def name(self, column: int) -> str:
+        return self.names[column].strip() or f"column {column + 1}"
+
+    def describe(self) -> str:
+        if any(self.names):
+            return f"Its columns are {listed(map(self.name, range(len(self.names))), 30)}."
+        return f"It seems to have no header, and {counted(len(self.names), 'column')}."
+
+
+# Given a header: the columns to keep, by their new name and their index.
+Chooser = Callable[[Header], dict[str, int]]
+
+
+def stage(
+    db: DuckDBPyConnection,
+    sources: Sources,
+    reading: Reading,
+    source: Any,
+    expected: Expected,
+    choose: Chooser,
+    limit: int | None = None,
+) -> Table:
+    is_frame = hasattr(source, "columns")
+    parts: list[Part | None] = [None] if is_frame else [*find_parts(str(source))]
+    label = f"the {expected.role} DataFrame" if is_frame else Path(source).name
+    table = Table(db, sources, reading, f"staged_{uuid.uuid4().hex}", label)
+    for part in parts[: 1 if limit else None]:
+        label = part.label if part else table.label
+        with TemporaryDirectory(prefix="reclens-") as scratch, _explained(db, label):
+            if part:
+                scan = scan_file(db, part, expected, sources.encoding, Path(scratch))
+            else:
+                scan = scan_frame(db, source)
+            header = Header(label, scan.names)
+            chosen = choose(header)
+            if table.parts and set(chosen) != set(table.names):
+                differing = listed(sorted(set(chosen) ^ set(table.names)))
+                raise InputError(
+                    f"{label} and {table.parts[0][1]} do not have the same columns ({differing})."
+                    " Name only the parts of one table."
+                )
+            table.names = {new: header.name(column) for new, column in chosen.items()}
+            table.delimiter = scan.delimiter
+            _append(table, scan, chosen, label, limit)
+        _note_layout(reading, scan, label)
+    _drop_filler(table)
+    if len(parts) > 1:
+        table.label += f" ({len(parts)} files)"
+    return table
+
+
+@contextmanager
+def _explained(db: DuckDBPyConnection, label: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise InputError(
+            f"{label} is not {getattr(error, 'encoding', 'such')} text. Name its encoding with "
+            "--encoding (Excel on Windows writes cp1252), or save it as UTF-8."
+        ) from None
+    except UNREADABLE as error:
+        cause = str(error).splitlines()[0]
+        hint = "Name its encoding with --encoding." if "UTF-8" in cause else "Is it damaged?"
+        raise InputError(f"{label} could not be read ({cause}). {hint}") from None
+    finally:
+        close_scans(db)
+
+
+def _append(
+    table: Table, scan: Scan, chosen: dict[str, int], label: str, limit: int | None
+) -> None:
+    db = table.db
+    columns = ", ".join(f"c{column} AS {quoted(new)}" for new, column in chosen.items())
+    select = f"SELECT {columns} FROM {{}} {f'LIMIT {limit}' if limit else ''}"
+    before, _, after = select.rpartition("{}")
+    start = table.count() if table.parts else 0
+    if table.parts:
+        incoming = db.sql(before + scan.sql + after)
+        for name, kind in zip(incoming.columns, incoming.types, strict=True):
+            if str(kind) != table.type(name):
+                db.execute(f"ALTER TABLE {table} ALTER {quoted(name)} TYPE VARCHAR")
+    write = f"INSERT INTO {table} BY NAME " if table.parts else f"CREATE TEMP TABLE {table} AS "
+    try:
+        db.execute(write + before + scan.sql + after)
+    except duckdb.Error:
+        if scan.repair is None:
+            raise
+        db.execute(write + before + scan.repair() + after)
+    table.parts.append((start, label, scan.first_row))
+
+
+def _note_layout(reading: Reading, scan: Scan, label: str) -> None:
+    if scan.inner:
+        reading.note("read", f"{label}: the table is {scan.inner!r}.")
+    if scan.skipped:
+        lines = counted(len(scan.skipped), "line")
+        reading.note("dropped", f"{label}: {lines} above the table ({scan.skipped[0][:60]!r}).")
+    if not scan.has_header:
+        reading.note("assumed", f"{label} has no header: its first row is data.")
+
+
+def _drop_filler(table: Table) -> None:
+    """Remove empty rows, headers repeated where files were joined, and a closing total."""
+    db = table.db
+    texts = {quoted(c): name for c, name in table.names.items() if table.type(c) == "VARCHAR"}
+    if len(texts) == len(table.names):
+        blank = " AND ".join(f"({c} IS NULL OR {c} < '!' AND trim({c}) = '')" for c in texts)
+        db.execute(f"DELETE FROM {table} WHERE {blank}")
+        header = " AND ".join(f"{c} = {literal(name)}" for c, name in texts.items())
+        table.drop_rows(header, "repeating the header")
+        total = " OR ".join(f"regexp_full_match({c}, '{_TOTAL}')" for c in texts)
+        last = scalar(db, f"SELECT max(rowid) FROM {table}") or 0
+        if table.count(f"rowid = {last} AND ({total})") and table.count(total) == 1:
+            table.drop_rows(f"rowid = {last}", "holding a total")
+    if not table.count():
+        raise InputError(f"{table.label} has a header but no rows.")

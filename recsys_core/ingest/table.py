@@ -1,0 +1,126 @@
+"""A file's rows in DuckDB, with checked SQL expressions for the values in its columns."""
+
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+from duckdb import DuckDBPyConnection
+
+from recsys_core.errors import InputError
+from recsys_core.ingest.header import key
+from recsys_core.ingest.reading import Reading, counted
+from recsys_core.ingest.sources import Sources
+from recsys_core.ingest.sql import literals, scalar
+from recsys_core.store.tables import quoted
+
+# How databases, languages and spreadsheets write that there is no value, in lower case.
+MISSING = (
+    *("", "na", "n/a", "<na>", "nan", "nat", "null", "\\n", "(null)", "(not set)", "undefined"),
+    *("#n/a", "#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!"),
+)
+_SPACES = " \t\r\n\u00a0\u200b\u202f\u3000\ufeff"
+# Nearly every id is like this, and needs no cleaning. No word for a missing value is.
+_PLAIN_ID = r"[A-Za-z_-]*[0-9][A-Za-z0-9_-]*"
+_ROUNDED_ID = r"-?\d(?:[.,]\d+)?[eE]\+\d+|-?\d{17,}\.0+|(?:9\d{15})\.0+"
+
+
+@dataclass
+class Table:
+    """Use it in SQL as `{table}`. Its `rowid` is file order."""
+
+    db: DuckDBPyConnection
+    sources: Sources
+    reading: Reading
+    sql_name: str
+    label: str
+    names: dict[str, str] = field(default_factory=dict)  # column -> its name in the file
+    parts: list[tuple[int, str, int]] = field(default_factory=list)  # first rowid, file, its row
+    delimiter: str | None = None
+
+    def __str__(self) -> str:
+        return self.sql_name
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.names
+
+    def type(self, column: str) -> str:
+        return str(self.db.sql(f"SELECT {quoted(column)} FROM {self}").types[0])
+
+    def count(self, where: str = "true") -> int:
+        return int(scalar(self.db, f"SELECT count(*) FROM {self} WHERE {where}"))
+
+    def any(self, where: str) -> bool:
+        return bool(scalar(self.db, f"SELECT true FROM {self} WHERE {where} LIMIT 1"))
+
+    def drop(self) -> None:
+        """Free the table's memory before the import ends."""
+        self.db.execute(f"DROP TABLE {self}")
+
+    def drop_rows(self, where: str, reason: str) -> None:
+        """Delete rows, and tell the user how many and why: "3 rows {reason}"."""
+        count, first = self.db.execute(
+            f"SELECT count(*), min(rowid) FROM {self} WHERE {where}"
+        ).fetchall()[0]
+        if count:
+            self.db.execute(f"DELETE FROM {self} WHERE {where}")
+            rows = f"{counted(count, 'row')} {reason}"
+            self.reading.note("dropped", f"{rows} (the first is {self.place(first)}).")
+
+    def place(self, rowid: int) -> str:
+        if not self.parts:
+            return f"in {self.label}"
+        start, label, first_row = [part for part in self.parts if part[0] <= rowid][-1]
+        return f"{label}, row {rowid - start + first_row}"
+
+    def refuse(self, column: str, where: str, problem: str) -> None:
+        """Raise for the first row that meets the condition, if any: "'x' in time {problem}"."""
+        first = scalar(self.db, f"SELECT min(rowid) FROM {self} WHERE {where}")
+        if first is not None:
+            self.fail(column, first, problem)
+
+    def fail(self, column: str, rowid: int, problem: str) -> NoReturn:
+        cell = f"SELECT {quoted(column)}::VARCHAR FROM {self} WHERE rowid = {rowid}"
+        value = (scalar(self.db, cell) or "")[:80]
+        raise InputError(f"{self.place(rowid)}: {value!r} in {self.names[column]} {problem}")
+
+    def declared_missing(self, column: str) -> list[str]:
+        """The --missing values that apply to a column, in lower case."""
+        codes = []
+        for entry in self.sources.missing:
+            scope, _, code = entry.strip().lower().rpartition("=")
+            if not scope or key(scope) in (column, key(self.names[column])):
+                codes += [code, f"{code}.0", f"{code},0"]
+        return codes
+
+    def text(self, column: str, missing: tuple[str, ...] = MISSING) -> str:
+        """SQL for the column as trimmed text, NULL where missing."""
+        value = f"nfc_normalize(trim({quoted(column)}::VARCHAR, '{_SPACES}'))"
+        codes = literals([*missing, *self.declared_missing(column)])
+        return f"(CASE WHEN lower({value}) NOT IN ({codes}) THEN {value} END)"
+
+    def id(self, column: str) -> str:
+        """SQL for the column as ids: `007` stays as it is, and `266079.0` is `266079`."""
+        raw, kind = f"{quoted(column)}::VARCHAR", self.type(column)
+        odd = (
+            "false"
+            if kind.endswith(("INT", "INTEGER"))
+            else f"NOT regexp_full_match({raw}, '{_PLAIN_ID}')"
+        )
+        if codes := self.declared_missing(column):
+            odd += f" OR lower({raw}) IN ({literals(codes)})"
+        if not self.any(odd):
+            return raw
+        text = self.text(column, (*MISSING, "none"))
+        rounded = f"regexp_full_match({text}, '{_ROUNDED_ID}')"
+        if kind == "FLOAT":
+            rounded += f" OR abs({quoted(column)}) BETWEEN 2 ^ 24 AND 1e38"
+        nested = f"regexp_full_match({text}, '\\[.*\\]|\\{{.*:.*\\}}')"
+        if self.any(f"({odd}) AND ({rounded} OR {nested})"):
+            self.refuse(column, nested, "is a list or a record, not one id. Give each id a row.")
+            self.refuse(
+                column,
+                rounded,
+                "is an id that was stored as a decimal number, and has lost its last digits. "
+                "Export the column again, as text.",
+            )
+        whole = rf"regexp_replace({text}, '^(-?\d+)[.,]0+$', '\1')"
+        return f"(CASE WHEN {odd} THEN {whole} ELSE {raw} END)"

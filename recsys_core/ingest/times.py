@@ -1,0 +1,170 @@
+"""Times as people write them, read as UTC instants. What could mean two things is refused."""
+
+import duckdb
+
+from recsys_core.errors import InputError
+from recsys_core.ingest.sql import literals, scalar
+from recsys_core.ingest.table import MISSING, Table
+from recsys_core.store.tables import quoted
+
+_PLAIN_ISO = r"[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?"
+_CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
+_CLOCKS += [f"{clock}%z" for clock in _CLOCKS[1:4]] + [" %I:%M:%S.%f %p"]
+_UNAMBIGUOUS = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d/%b/%y", "%d/%b/%Y", "%Y/%m/%d"]
+_ORDERS = {
+    "day-first": ["%d/%m/%y", "%d/%m/%Y"],
+    "month-first": ["%m/%d/%y", "%m/%d/%Y"],
+    "year-first": ["%y/%m/%d"],
+}
+_COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_MICROSECONDS = {"unix": 10**6, "unix-ms": 10**3, "unix-us": 1, "excel": 86_400 * 10**6}
+_EXCEL_1970 = 25_569
+_FIX = "Correct it, or give its form with --date-format, such as '%d/%m/%Y %H:%M'."
+
+
+def instant(table: Table, column: str) -> str:
+    """SQL for the column as a UTC TIMESTAMP, NULL where missing."""
+    raw, kind = quoted(column), table.type(column)
+    if kind.startswith(("TIMESTAMP", "DATE")) and not table.declared_missing(column):
+        return f"make_timestamp(epoch_us({raw}))"
+    asked = table.sources.date_format or ""
+    text = table.text(column, (*MISSING, "none", "0000-00-00", "0000-00-00 00:00:00"))
+    if "%" in asked:
+        value = _parse(
+            text, [asked, *(asked + clock for clock in _CLOCKS[1:] if "%H" not in asked)]
+        )
+        try:
+            if table.any(f"{value} IS NOT NULL"):  # else it is meant for another column
+                table.refuse(
+                    column,
+                    f"{text} IS NOT NULL AND NOT coalesce(year({value}) > 999, false)",
+                    f"does not fit --date-format {asked!r}.",
+                )
+                return value
+        except duckdb.Error as error:
+            raise InputError(f"--date-format {asked!r}: {str(error).splitlines()[0]}") from None
+    elif asked and asked not in _ORDERS | _MICROSECONDS:
+        raise InputError(
+            f"--date-format {asked!r} is not known. Give a pattern such as '%d/%m/%Y', or one of "
+            f"{', '.join(_ORDERS | _MICROSECONDS)}."
+        )
+
+    plain = f"{raw}::VARCHAR"
+    if not table.declared_missing(column):
+        if kind.endswith(("INT", "INTEGER")) or not table.any(
+            rf"NOT regexp_full_match({plain}, '\d{{1,18}}')"
+        ):
+            return _from_number(table, column, f"{raw}::BIGINT")
+        readable = f"regexp_full_match({plain}, '{_PLAIN_ISO}')"
+        if not table.any(
+            f"NOT {readable} OR {raw} NOTNULL AND try_cast({plain} AS TIMESTAMP) ISNULL"
+        ):
+            return f"{plain}::TIMESTAMP"
+    numeric = rf"regexp_full_match({text}, '-?\d+([.,]\d+)?([eE]\+?\d+)?')"
+    if table.count(numeric) > table.count(f"NOT {numeric}"):
+        table.refuse(column, f"NOT {numeric}", f"is not a time like the others. {_FIX}")
+        if kind == "VARCHAR":
+            rounded = rf"regexp_full_match({text}, '\d([.,]\d{{1,5}})?E\+\d+')"
+            table.refuse(column, rounded, "was rounded by a spreadsheet. Export it again, as text.")
+        return _from_number(table, column, f"replace({text}, ',', '.')::DOUBLE")
+    return _from_text(table, column, text)
+
+
+def _from_number(table: Table, column: str, number: str) -> str:
+    low, high = scalar(table.db, f"SELECT [min({number}), max({number})] FROM {table}")
+    asked = table.sources.date_format
+    if low is None:
+        return "NULL::TIMESTAMP"
+    if asked in _MICROSECONDS:
+        since_1970 = f"({number} - {_EXCEL_1970})" if asked == "excel" else number
+        table.refuse(
+            column,
+            f"abs({since_1970}::DOUBLE * {_MICROSECONDS[asked]}) > 1e16",
+            f"does not fit --date-format {asked}.",
+        )
+        micros = f"round({since_1970} * {_MICROSECONDS[asked]}, {-3 if asked == 'excel' else 0})"
+        return f"make_timestamp({micros}::BIGINT)"
+
+    first, last = str(int(low)), str(int(high))
+    if len(first) == len(last) and len(first) in _COMPACT and first >= "19" and last < "21":
+        value = f"try_strptime({number}::BIGINT::VARCHAR, '{_COMPACT[len(first)]}')"
+        invalid = f"{number} IS NOT NULL AND {value} IS NULL"
+        if len(first) != 10 or not table.any(invalid):  # ten digits may be Unix seconds
+            table.refuse(column, invalid, f"is not a date. {_FIX}")
+            return value
+    name = f"{table.label}: {table.names[column]}"
+    if high < 1e8:
+        if 10_000 < low <= high < 60_000:
+            table.refuse(
+                column,
+                f"{number} IS NOT NULL",
+                "could be a spreadsheet's day number or a count of seconds. Say which: "
+                "--date-format excel or --date-format unix.",
+            )
+        table.reading.note(
+            "assumed", f"{name} holds small numbers, read as seconds from 1 January 1970."
+        )
+    elif low < 1e7 or high > 5e18:
+        table.refuse(
+            column,
+            f"{number} NOT BETWEEN 1e7 AND 5e18",
+            "is far from the other times. Declare it with --missing, or give the unit: "
+            "--date-format unix, unix-ms or unix-us.",
+        )
+    else:
+        units = ["seconds", "milliseconds", "microseconds", "nanoseconds"]
+        found = {units[sum(end >= 10**p for p in (11, 14, 17))]: 0 for end in (low, high)}
+        table.reading.note("assumed", f"{name} is Unix time in {' and '.join(found)}.")
+    value = f"""make_timestamp((CASE WHEN {number} < 100000000000 THEN {number} * 1000000
+        WHEN {number} < 100000000000000 THEN {number} * 1000
+        WHEN {number} < 100000000000000000 THEN {number} ELSE {number} // 1000 END)::BIGINT)"""
+    if high > 7e9:
+        table.refuse(column, f"{value} > '2200-01-01'", f"is not a likely time. {_FIX}")
+    return value
+
+
+def _from_text(table: Table, column: str, text: str) -> str:
+    tidy = rf"regexp_replace({text}, '(:\d\d),(\d)', '\1.\2')"
+    tidy = rf"regexp_replace({tidy}, '(?:,?\pZ)+', ' ', 'g')"
+    tidy = rf"regexp_replace({tidy}, ' ?(?:UTC|GMT)?([-+]\d\d:?\d\d)$', '\1')"
+    iso = rf"""CASE WHEN regexp_matches({text}, '^[12]\d{{3}}-\d\d?-\d\d?($|[T ])')
+        THEN make_timestamp(epoch_us(try_cast({tidy} AS TIMESTAMPTZ))) END"""
+    slashed = rf"regexp_replace({tidy}, '^(\d+)[-.] ?(\w+)[-.] ?(\d+)', '\1/\2/\3')"
+    slashed = (
+        rf"regexp_replace(regexp_replace({slashed}, '(\d)T(\d)', '\1 \2'), ' ?(Z|UTC|GMT)$', '')"
+    )
+
+    def parsed(dates: list[str]) -> str:
+        written = _parse(slashed, [date + clock for date in dates for clock in _CLOCKS])
+        compact = _parse(slashed, ["%Y%m%d %H%M%S", "%Y%m%d %H:%M:%S"])
+        return f"coalesce({iso}, {compact}, {written})"
+
+    def unreadable(value: str) -> str:
+        return f"{text} IS NOT NULL AND NOT coalesce(year({value}) BETWEEN 1800 AND 2200, false)"
+
+    if not table.any(rf"regexp_matches({slashed}, '^\d\d?/\d\d?/')"):
+        value = parsed(_UNAMBIGUOUS)
+        table.refuse(column, unreadable(value), f"is not a time. {_FIX}")
+        return value
+
+    asked = table.sources.date_format
+    orders = {asked: _ORDERS[asked]} if asked in _ORDERS else _ORDERS
+    values = {order: parsed(dates + _UNAMBIGUOUS) for order, dates in orders.items()}
+    misses = {order: table.count(unreadable(value)) for order, value in values.items()}
+    best, *others = sorted(misses, key=misses.__getitem__)
+    if misses[best]:
+        table.refuse(column, unreadable(values[best]), f"is not a {best} time. {_FIX}")
+    for other in others:
+        if not misses[other]:
+            table.refuse(
+                column,
+                f"{values[best]} <> {values[other]}",
+                f"could be {best} or {other}, as could every date there. Say which: "
+                f"--date-format {best} or --date-format {other}.",
+            )
+    table.reading.note("assumed", f"{table.label}: dates in {table.names[column]} are {best}.")
+    return values[best]
+
+
+def _parse(text: str, formats: list[str]) -> str:
+    return f"make_timestamp(epoch_us(try_strptime({text}, [{literals(formats)}])))"

@@ -1,0 +1,125 @@
+"""The table of people: one row each, with attributes as numbers, categories or a birth date."""
+
+from typing import Any
+
+from recsys_core.errors import InputError
+from recsys_core.ingest.header import key
+from recsys_core.ingest.labels import merge_spellings
+from recsys_core.ingest.numbers import try_number
+from recsys_core.ingest.reader import Reader
+from recsys_core.ingest.reading import counted, listed
+from recsys_core.ingest.sql import scalar
+from recsys_core.ingest.table import MISSING, Table
+from recsys_core.ingest.times import instant
+from recsys_core.store.tables import quoted
+
+_SAME_GENDER = "CASE folded WHEN 'female' THEN 'f' WHEN 'male' THEN 'm' ELSE folded END"
+_OLDEST = 125
+
+
+def read_users(reader: Reader, source: Any) -> None:
+    store_users(reader, reader.load_fields(source, "users"))
+
+
+def store_users(reader: Reader, table: Table) -> None:
+    """Replace `users` with a table of user_id and attributes."""
+    db = reader.db
+    user = table.id("user_id")
+    table.drop_rows(f"{user} IS NULL", "with no user id")
+    if not table.count():
+        raise InputError(f"{table.label} has no row with a user id.")
+    declared = _declared_categorical(table)
+    values = {c: _attribute(table, c, c in declared) for c in table.names if c != "user_id"}
+    columns = [f"{user} AS user_id", *(f"{v} AS {quoted(c)}" for c, v in values.items())]
+    people = reader.derive(table, f"SELECT {', '.join(columns)} FROM {table}")
+    for column in values:
+        if not people.any(f"{quoted(column)} IS NOT NULL"):
+            db.execute(f"ALTER TABLE {people} DROP {quoted(column)}")
+            reader.reading.note("dropped", f"{table.label}: {table.names[column]} is empty.")
+        elif people.type(column) == "VARCHAR":
+            same = _SAME_GENDER if column == "gender" else "folded"
+            merge_spellings(db, reader.reading, str(people), column, same)
+
+    db.execute(f"CREATE OR REPLACE TABLE users AS SELECT DISTINCT * FROM {people} ORDER BY user_id")
+    refuse_conflicts(table, "users", "user_id", user)
+    if repeats := people.count() - scalar(db, "SELECT count(*) FROM users"):
+        reader.reading.note("dropped", f"{table.label}: {counted(repeats, 'repeated row')}.")
+
+
+def refuse_conflicts(table: Table, stored: str, column: str, value: str) -> None:
+    """Refuse an id that has two rows in `stored`, by the rows of the file that they came from."""
+    conflict = table.db.execute(
+        f"""SELECT {value}, list(rowid ORDER BY rowid) FROM {table} WHERE {value} =
+            (SELECT min(id) FROM (SELECT {column} AS id FROM {stored} GROUP BY 1 HAVING count(*) > 1))
+        GROUP BY 1"""
+    ).fetchone()
+    if conflict:
+        places = "; ".join(map(table.place, conflict[1][:3]))
+        raise InputError(
+            f"Duplicate {column} {conflict[0]!r}: its rows differ ({places}). Keep one of them."
+        )
+
+
+def _declared_categorical(table: Table) -> set[str]:
+    columns = {key(name): column for column, name in table.names.items()}
+    columns |= {column: column for column in table.names}
+    columns |= {k.removeprefix("column_"): c for k, c in columns.items() if k[:7] == "column_"}
+    for name in table.sources.categorical:
+        if key(name) not in columns and table.sources.items is None:
+            raise InputError(
+                f"--categorical {name}: {table.label} has no such column. "
+                f"It has {listed(table.names)}."
+            )
+    return {columns[key(name)] for name in table.sources.categorical if key(name) in columns}
+
+
+def _attribute(table: Table, column: str, categorical: bool) -> str:
+    if column == "birth_date" and not categorical:
+        return _birth_date(table)
+    text = table.text(column, (*MISSING, "unknown"))
+    category = rf"regexp_replace({text}, '^(-?\d+)\.0+$', '\1')"
+    # Codes, not amounts: a gender of 0 or 1, a postcode with a leading zero, an id.
+    is_code = column == "gender" or column.endswith("_id")
+    if categorical or is_code or table.any(rf"regexp_full_match({text}, '0\d+|\d{{16,}}')"):
+        if categorical or column not in ("age", "income"):
+            return category
+    value, unreadable = try_number(table, column)
+    others, numbers = table.count(unreadable), table.count(f"{value} IS NOT NULL")
+    if others or not numbers:
+        if column in ("age", "income") and numbers > others:
+            table.refuse(
+                column,
+                unreadable,
+                "is not a number, though most values there are. Correct it, declare it with "
+                f"--missing, or keep the values as groups with --categorical {column}.",
+            )
+        if ambiguous := table.count(f"trim({quoted(column)}::VARCHAR) = 'NA'"):
+            table.reading.note(
+                "assumed", f"{column}: NA means unknown, for {counted(ambiguous, 'user')}."
+            )
+        return category
+    possible = f"{value} BETWEEN 0 AND {_OLDEST}" if column == "age" else f"isfinite({value})"
+    if impossible := table.count(f"NOT {possible}"):
+        example = scalar(table.db, f"SELECT min({value}) FROM {table} WHERE NOT {possible}")
+        table.reading.note(
+            "assumed",
+            f"{column} is unknown for {counted(impossible, 'user')} with an impossible value, "
+            f"such as {example:g}.",
+        )
+    if column != "age" and scalar(table.db, f"SELECT min({value}) = -1 FROM {table}"):
+        table.reading.note(
+            "assumed", f"{column}: -1 is a number. If it means unknown, give --missing -1."
+        )
+    return f"(CASE WHEN {possible} THEN {value} END)"
+
+
+def _birth_date(table: Table) -> str:
+    text = table.text("birth_date")
+    if not table.any(rf"NOT regexp_full_match({text}, '(19|20)\d\d(\.0)?')"):
+        table.reading.note("assumed", "birth_date holds years: everyone is born on 1 July.")
+        return f"make_date({text}::DOUBLE::INTEGER, 7, 1)"
+    born = instant(table, "birth_date")
+    if table.any(rf"regexp_full_match({text}, '\d\d?[-/. ]\w+[-/. ]\d\d')"):
+        table.reading.note("assumed", "birth_date has two-digit years, read as the last 100.")
+        born = f"if({born} > current_date, {born} - INTERVAL 100 YEAR, {born})"
+    return f"{born}::DATE"
