@@ -1,0 +1,28 @@
+"""DuckDB connections, set up the same way everywhere."""
+
+import tempfile
+from pathlib import Path
+from uuid import uuid4
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+
+def connect(file: Path | None = None) -> DuckDBPyConnection:
+    """A connection to `file`, or to memory, that never downloads an extension or draws."""
+    db = duckdb.connect(
+        file or ":memory:",
+        config={
+            "autoinstall_known_extensions": False,
+            "temp_directory": str(Path(tempfile.gettempdir()) / f"reclens-{uuid4().hex}"),
+        },
+    )
+    db.execute("SET enable_progress_bar = false")
+    return db
+
+
+def write_table(db: DuckDBPyConnection, name: str, rows: object) -> None:
+    """Store a DataFrame or an Arrow table under `name`."""
+    db.register("incoming", rows)
+    db.execute(f"CREATE OR REPLACE TABLE {name} AS FROM incoming")
+    db.unregister("incoming")

@@ -1,0 +1,154 @@
+"""The workspace folder. Writers add a part, then swap the manifest; nothing changes in place."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from duckdb import DuckDBPyConnection
+from filelock import FileLock, Timeout
+
+from recsys_core.errors import InputError, ReclensError
+from recsys_core.store.database import connect
+from recsys_core.store.manifest import (
+    FORMAT_VERSION,
+    DataEntry,
+    Manifest,
+    ModelEntry,
+    ResultEntry,
+)
+from recsys_core.store.reader import TABLES_FILE, Attachments, Reader
+
+
+@dataclass(frozen=True)
+class NewPart:
+    name: str
+    folder: Path
+
+    def connect(self) -> DuckDBPyConnection:
+        """The part's database. Close it before the part is published."""
+        return connect(self.folder / TABLES_FILE)
+
+
+class Store:
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).expanduser().absolute()
+        self._manifest_file = self.folder / "manifest.json"
+        self._parts = self.folder / "parts"
+        self._latest: tuple[bytes, Reader, Attachments] | None = None
+
+    def exists(self) -> bool:
+        return self._manifest_file.is_file()
+
+    def reader(self) -> Reader:
+        """The workspace as it stands now."""
+        stored = self._manifest_bytes()
+        latest = self._latest
+        if latest and latest[0] == stored:
+            return latest[1]
+        manifest = self._parse(stored)
+        same_data = latest and latest[1].manifest.data.part == manifest.data.part
+        attachments = latest[2] if latest and same_data else Attachments(self._parts)
+        reader = Reader(manifest, attachments)
+        self._latest = (stored, reader, attachments)
+        return reader
+
+    @contextmanager
+    def new_part(self, kind: str) -> Iterator[NewPart]:
+        """An empty part. Publish it inside the block, or it is removed."""
+        name = f"{kind}-{uuid4().hex[:12]}"
+        self._parts.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(self._parts / f"{name}.lock"):
+                (self._parts / name).mkdir()
+                yield NewPart(name, self._parts / name)
+        finally:
+            self._remove_unused_parts()
+
+    def publish_data(self, entry: DataEntry, models: dict[str, ModelEntry] | None = None) -> None:
+        """Replace the data. Models of other data stay listed, but are no longer ready."""
+        with self._lock():
+            manifest = self._stored() if self.exists() else Manifest(data=entry)
+            manifest.data = entry
+            manifest.models.update(models or {})
+            self._save(manifest)
+
+    def publish_model(self, name: str, entry: ModelEntry) -> None:
+        with self.update() as manifest:
+            manifest.models[name] = entry
+
+    def publish_result(self, key: str, entry: ResultEntry) -> None:
+        with self.update() as manifest:
+            manifest.results[key] = entry
+
+    @contextmanager
+    def update(self) -> Iterator[Manifest]:
+        with self._lock():
+            manifest = self._stored()
+            yield manifest
+            self._save(manifest)
+
+    def setting(self, name: str) -> dict[str, Any]:
+        """What the user has saved beside the manifest under `name`, such as cohorts or bands."""
+        file = self.folder / f"{name}.json"
+        return dict(json.loads(file.read_bytes())) if file.exists() else {}
+
+    @contextmanager
+    def edit_setting(self, name: str) -> Iterator[dict[str, Any]]:
+        with self._lock():
+            values = self.setting(name)
+            yield values
+            write_atomically(self.folder / f"{name}.json", json.dumps(values))
+
+    def _lock(self) -> FileLock:
+        return FileLock(self.folder / "manifest.lock")
+
+    def _manifest_bytes(self) -> bytes:
+        if not self.exists():
+            raise InputError(f"{self.folder} is not a workspace. Make one with `reclens import`.")
+        return self._manifest_file.read_bytes()
+
+    def _stored(self) -> Manifest:
+        return self._parse(self._manifest_bytes())
+
+    def _parse(self, stored: bytes) -> Manifest:
+        try:
+            fields = json.loads(stored)
+            if fields["format"] > FORMAT_VERSION:
+                raise ReclensError(
+                    f"{self.folder} has workspace format {fields['format']}, and this reclens "
+                    f"reads format {FORMAT_VERSION}. Upgrade reclens to open it."
+                )
+            return Manifest.model_validate(fields)
+        except (ValueError, KeyError, TypeError) as error:
+            raise ReclensError(f"{self._manifest_file} is damaged: {error}") from error
+
+    def _save(self, manifest: Manifest) -> None:
+        manifest.drop_outdated_results()
+        write_atomically(self._manifest_file, manifest.model_dump_json(indent=1))
+
+    def _remove_unused_parts(self) -> None:
+        """Remove replaced parts and those of killed writers. A live writer holds its lock."""
+        with self._lock():
+            used = self._stored().parts() if self.exists() else set()
+            for folder in self._parts.glob("*-" + "[0-9a-f]" * 12):
+                lock = folder.with_suffix(".lock")
+                with suppress(Timeout):
+                    FileLock(lock, blocking=False).acquire().lock.release()
+                    lock.unlink(missing_ok=True)
+                    if folder.name not in used:
+                        shutil.rmtree(folder, ignore_errors=True)
+
+
+def write_atomically(file: Path, text: str) -> None:
+    draft = file.with_suffix(".draft")
+    with draft.open("w", encoding="utf-8") as stream:
+        stream.write(text)
+        stream.flush()
+        os.fsync(stream.fileno())
+    draft.replace(file)
