@@ -1,0 +1,70 @@
+"""Numbering the items and other terms, so that the test period cannot show in a code."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from duckdb import DuckDBPyConnection
+
+from recsys_core.cases.ragged import Array
+from recsys_core.cases.timeline import Timeline
+from recsys_core.cases.vocabulary import FIELDS
+from recsys_core.errors import InputError
+from recsys_core.store.database import write_table
+
+
+def write_terms(db: DuckDBPyConnection, timeline: Timeline, before_test: Array) -> Array:
+    """Write `terms` and `catalogue`, and return the timeline's codes in their numbering.
+
+    An item is known if it occurs before the test period, or the item files list it.
+    """
+    seen = []
+    for at, field in enumerate(FIELDS):
+        names = timeline.names[field]
+        known = np.bincount(timeline.codes[before_test, at] + 1, minlength=len(names) + 1)[1:] > 0
+        fields = pa.array([field] * len(names), pa.string())
+        seen.append(pa.table({"field": fields, "term": names, "known": known}))
+    write_table(db, "terms", pa.concat_tables(seen))
+    db.execute(
+        """CREATE OR REPLACE TABLE terms AS
+           SELECT field, term, bool_or(known) AS known,
+                  (row_number() OVER (PARTITION BY field ORDER BY bool_or(known) DESC, term) - 1)
+                      ::INTEGER AS code
+           FROM (FROM terms
+                 UNION ALL SELECT 'item', item_id, true FROM items
+                 UNION ALL SELECT 'item', item_id, true FROM item_features
+                 UNION ALL SELECT 'item', item_id, true FROM candidates)
+           GROUP BY field, term ORDER BY field, code"""
+    )
+    _write_catalogue(db)
+    recoded = []
+    for at, field in enumerate(FIELDS):
+        terms = db.sql(f"SELECT term FROM terms WHERE field = '{field}' ORDER BY code")
+        value_set = terms.to_arrow_table().column(0).cast(pa.large_string()).combine_chunks()
+        new_codes = pc.index_in(timeline.names[field], value_set).to_numpy()
+        recoded.append(np.append(new_codes, -1).astype(np.int32)[timeline.codes[:, at]])
+    return np.column_stack(recoded)
+
+
+def _write_catalogue(db: DuckDBPyConnection) -> None:
+    orphan = db.execute(
+        """SELECT item_id, requires FROM items
+           WHERE requires IS NOT NULL
+             AND requires NOT IN (SELECT term FROM terms WHERE field = 'item') LIMIT 1"""
+    ).fetchone()
+    if orphan:
+        raise InputError(
+            f"Item '{orphan[0]}' requires '{orphan[1]}', which is in neither the items nor the "
+            "events. `requires` takes the base product's item id."
+        )
+    db.execute(
+        """CREATE TABLE catalogue AS
+           WITH known_items AS (FROM terms WHERE field = 'item')
+           SELECT own.code AS item, own.term AS item_id, coalesce(items.name, own.term) AS name,
+                  coalesce(base.code, -1) AS requires, own.known,
+                  NOT EXISTS (FROM candidates)
+                      OR own.term IN (SELECT item_id FROM candidates) AS candidate
+           FROM known_items own
+           LEFT JOIN items ON items.item_id = own.term
+           LEFT JOIN known_items base ON base.term = items.requires
+           ORDER BY item"""
+    )

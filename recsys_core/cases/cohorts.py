@@ -1,0 +1,45 @@
+"""Named sets of cases, saved beside the manifest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from recsys_core.cases.ragged import Array
+from recsys_core.errors import InputError
+from recsys_core.store.folder import Store
+
+
+@dataclass(frozen=True)
+class Cohort:
+    name: str
+    description: str
+    cases: Array  # case numbers, ascending
+
+
+def save_cohort(store: Store, name: str, cases: Sequence[int] | Array, description: str) -> None:
+    if not name.strip() or not len(cases):
+        raise InputError("A cohort needs a name and at least one case.")
+    with store.edit_setting("cohorts") as saved:
+        saved[name.strip()] = {
+            "data_fingerprint": store.reader().manifest.data.fingerprint,
+            "description": description,
+            "cases": np.unique(cases).tolist(),
+        }
+
+
+def load_cohorts(store: Store) -> dict[str, Cohort]:
+    """By name. Case numbers only hold for the data that they were chosen on."""
+    fingerprint = store.reader().manifest.data.fingerprint
+    return {
+        name: Cohort(name, saved["description"], np.array(saved["cases"]))
+        for name, saved in store.setting("cohorts").items()
+        if saved["data_fingerprint"] == fingerprint
+    }
+
+
+def find_cohort(store: Store, name: str) -> Cohort:
+    cohorts = load_cohorts(store)
+    if name not in cohorts:
+        raise InputError(f"There is no cohort '{name}'. Saved: {', '.join(cohorts) or 'none'}.")
+    return cohorts[name]

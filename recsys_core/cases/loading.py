@@ -1,0 +1,176 @@
+"""Reading stored cases back as arrays. Only the events that they need are read."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.events import Events
+from recsys_core.cases.ragged import Array, Ragged
+from recsys_core.cases.splits import TEST
+from recsys_core.cases.vocabulary import FIELDS, Attribute, Terms, Vocabulary, pick
+from recsys_core.store.reader import Reader
+from recsys_core.store.tables import quoted
+
+MOST_LEVELS = 50  # a column with more categories is close to an id, and no use to a model
+SECONDS = "coalesce(epoch(time), 'nan')"
+
+
+def load_vocabulary(reader: Reader) -> Vocabulary:
+    return reader.remember("vocabulary", lambda: _read_vocabulary(reader))
+
+
+def load_cases(reader: Reader, numbers: Sequence[int] | Array) -> Cases:
+    """The cases with these numbers, in this order."""
+    distinct, order = np.unique(np.asarray(numbers, dtype=np.int64), return_inverse=True)
+    condition, wanted = _among("case_no", distinct)
+    return read_cases(reader, condition, wanted=wanted).take(order)
+
+
+def load_test_cases(reader: Reader, *, sample: int | None = None) -> Cases:
+    """All test cases, or the same random `sample` of them every time."""
+    numbers = np.array(test_numbers(reader))
+    if sample is not None and sample < len(numbers):
+        numbers = np.sort(np.random.default_rng(0).choice(numbers, sample, replace=False))
+    return load_cases(reader, numbers)
+
+
+def test_numbers(reader: Reader) -> range:
+    """Cases are numbered by period and time, so the test cases come last."""
+    first = reader.summary.train_cases + reader.summary.validation_cases
+    return range(first, first + reader.summary.test_cases)
+
+
+def read_cases(
+    reader: Reader, condition: str, log: tuple[Array, Events] | None = None, **frames: object
+) -> Cases:
+    """The cases that meet an SQL `condition`, over `log` if given: what it lacks is left out."""
+    chosen = f"(FROM cases WHERE {condition})"
+    cases = reader.arrays(
+        f"""SELECT case_no, period, person, user_id, {SECONDS} AS time,
+                   start, stop, held_start, held_stop
+            FROM {chosen} LEFT JOIN people USING (person) ORDER BY case_no""",
+        **frames,  # type: ignore[arg-type]
+    )
+    numbers = cases["case_no"]
+    if log is None:
+        needed, wanted = _among("event", _covered(cases["start"], cases["stop"]))
+        log = read_events(reader, needed, wanted=wanted)
+    event_numbers, events = log
+    earlier, earlier_bought = _read_holdings(reader, cases["held_start"], cases["held_stop"])
+    among, wanted = _among("case_no", numbers)
+
+    def items_by_case(table: str) -> Ragged:
+        query = f"SELECT case_no, item FROM {table} WHERE {among} ORDER BY ALL"
+        rows = reader.arrays(query, wanted=wanted)
+        owners = np.searchsorted(numbers, rows["case_no"])
+        return Ragged.from_owners(owners, rows["item"], len(numbers))
+
+    profiles = reader.frame(f"FROM profiles WHERE {among} ORDER BY case_no", wanted=wanted)
+    return Cases(
+        events,
+        history=_ranges(np.arange(len(events)), event_numbers, cases["start"], cases["stop"]),
+        targets=items_by_case("targets"),
+        earlier=earlier,
+        earlier_bought=earlier_bought,
+        allowed=items_by_case("allowed"),
+        number=numbers,
+        person=cases["person"],
+        user_id=np.where(np.ma.getmaskarray(cases["user_id"]), None, cases["user_id"]),  # type: ignore[call-overload]
+        time=cases["time"],
+        profile=encode_profiles(events.vocabulary, profiles),
+        is_training=cases["period"] < TEST,
+    )
+
+
+def read_events(reader: Reader, condition: str, **frames: Any) -> tuple[Array, Events]:
+    """The numbers of the events that meet an SQL `condition`, and the events."""
+    rows = reader.arrays(
+        f"""SELECT * EXCLUDE (time, period), {SECONDS} AS time
+            FROM log WHERE {condition} ORDER BY event""",
+        **frames,
+    )
+    spoken = np.unique(rows["text"][rows["text"] >= 0])
+    among, wanted = _among("text", spoken)
+    query = f"SELECT sentence FROM sentences WHERE {among} ORDER BY text"
+    sentences = reader.arrays(query, wanted=wanted)["sentence"]
+    places = np.where(rows["text"] >= 0, np.searchsorted(spoken, rows["text"]), -1)
+    return rows["event"], Events(
+        load_vocabulary(reader),
+        codes=np.column_stack([rows[field] for field in FIELDS]),
+        text=pick(sentences, places),
+        **{name: rows[name] for name in ("person", "session", "time", "is_call", "bought")},
+    )
+
+
+def encode_profiles(vocabulary: Vocabulary, profiles: pd.DataFrame) -> Array:
+    columns = [each.encode(profiles[each.name]) for each in vocabulary.attributes]
+    return np.column_stack([np.empty((len(profiles), 0)), *columns])
+
+
+def _among(column: str, numbers: Array) -> tuple[str, pd.DataFrame]:
+    """SQL for membership in sorted `numbers`, and its table. The bounds let DuckDB skip blocks."""
+    wanted = pd.DataFrame({"number": numbers})
+    if not len(numbers):
+        return "false", wanted
+    bounds = f"{column} BETWEEN {numbers[0]} AND {numbers[-1]}"
+    if numbers[-1] - numbers[0] + 1 == len(numbers):
+        return bounds, wanted
+    return f"{bounds} AND {column} IN (SELECT number FROM wanted)", wanted
+
+
+def _covered(starts: Array, stops: Array) -> Array:
+    """Every number that lies in some range, once."""
+    order = np.argsort(starts, kind="stable")
+    reach = np.maximum.accumulate(stops[order])
+    begin = np.maximum(starts[order], np.append(0, reach[:-1]))
+    fresh = Ragged.from_lengths(begin, reach - begin)
+    return np.asarray(np.repeat(begin, fresh.lengths) + fresh.positions())
+
+
+def _ranges(values: Array, numbers: Array, starts: Array, stops: Array) -> Ragged:
+    return Ragged(values, np.searchsorted(numbers, starts), np.searchsorted(numbers, stops))
+
+
+def _read_holdings(reader: Reader, starts: Array, stops: Array) -> tuple[Ragged, Ragged]:
+    among, wanted = _among("holding", _covered(starts, stops))
+    rows = reader.arrays(f"FROM holdings WHERE {among} ORDER BY holding", wanted=wanted)
+    bought = rows["bought"]
+    return (
+        _ranges(rows["item"], rows["holding"], starts, stops),
+        _ranges(rows["item"][bought], rows["holding"][bought], starts, stops),
+    )
+
+
+def _read_vocabulary(reader: Reader) -> Vocabulary:
+    terms = {}
+    for field in FIELDS:
+        rows = reader.arrays("SELECT term, known FROM terms WHERE field = ? ORDER BY code", [field])
+        terms[field] = Terms(rows["term"], int(rows["known"].sum()))
+    items = reader.arrays("SELECT name, requires, candidate FROM catalogue ORDER BY item")
+    summary = reader.summary
+    types = {name: kind for name, kind, *_ in reader.rows("DESCRIBE profiles")}
+    attributes = [_read_attribute(reader, name, types[name]) for name in summary.attributes]
+    return Vocabulary(
+        task=summary.task,
+        terms=terms,
+        item_names=items["name"],
+        requires=items["requires"],
+        candidate=items["candidate"],
+        exclude_repeats=summary.repeats == "exclude",
+        attributes=tuple(each for each in attributes if each),
+        has_goal=summary.goal is not None,
+    )
+
+
+def _read_attribute(reader: Reader, name: str, kind: str) -> Attribute | None:
+    column = quoted(name)
+    known = f"profiles WHERE case_no < {test_numbers(reader).start} AND {column} IS NOT NULL"
+    if kind == "DOUBLE":
+        ((mean, spread),) = reader.rows(f"SELECT avg({column}), stddev_pop({column}) FROM {known}")
+        return None if mean is None else Attribute(name, None, mean, spread or 1.0)
+    rows = reader.rows(f"SELECT DISTINCT {column} FROM {known} ORDER BY 1 LIMIT {MOST_LEVELS + 1}")
+    levels = tuple(level for (level,) in rows)
+    return Attribute(name, levels) if kind == "VARCHAR" and 0 < len(rows) <= MOST_LEVELS else None

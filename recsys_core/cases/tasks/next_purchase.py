@@ -1,0 +1,98 @@
+"""next-purchase: from the sessions and calls that led to a purchase to the items bought."""
+
+import numpy as np
+
+from recsys_core.cases.found import Found, person_clock
+from recsys_core.cases.ragged import Array, Ragged, first_of_run, run_starts
+from recsys_core.cases.settings import CaseSettings
+from recsys_core.cases.task_gap import task_gap_days
+from recsys_core.cases.timeline import MICROSECONDS, Timeline
+from recsys_core.errors import InputError
+from recsys_core.store.manifest import Note
+
+DAY = 86_400 * MICROSECONDS
+
+
+def find_cases(timeline: Timeline, settings: CaseSettings) -> Found:
+    goals, visits = np.flatnonzero(timeline.is_goal), np.flatnonzero(~timeline.is_goal)
+    if not len(goals):
+        actions = ", ".join(timeline.names["action"][:20].to_pylist()) or "none"
+        raise InputError(
+            f"No event with an item has the action '{settings.goal or 'purchase'}'. "
+            f"Name the purchase action with --goal. The actions are: {actions}."
+        )
+    notes: list[Note] = []
+    if (timeline.case[goals] >= 0).all():
+        baskets, history = _given_cases(timeline, goals, visits)
+    else:
+        baskets = _baskets(timeline, goals)
+        history = _journeys(timeline, visits, baskets, settings, notes)
+        is_case = history.lengths > 0
+        if not is_case.any():
+            raise InputError("No purchase has a session or a call before it to learn from.")
+        if not is_case.all():
+            text = (
+                f"{(~is_case).sum():,} purchases have no session or call before them. They count "
+                "towards what their buyers own, but are not cases."
+            )
+            notes.append(Note(kind="assumed", text=text))
+        baskets, history = baskets.take(is_case), history.take(is_case)
+    # Purchases are stored after the visits, so that every history is one range without them.
+    return Found(
+        history=Ragged(np.concatenate([history.values, goals]), history.starts, history.stops),
+        targets=baskets,
+        earlier_until=_moment_starts(timeline, baskets.values[baskets.starts]),
+        clock=person_clock(timeline),
+        withheld=baskets,
+        notes=notes,
+    )
+
+
+def _given_cases(timeline: Timeline, goals: Array, visits: Array) -> tuple[Ragged, Ragged]:
+    count = len(timeline.names["case"]) + 1
+    baskets = Ragged.from_owners(timeline.case[goals] + 1, goals, count)
+    history = Ragged.from_owners(timeline.case[visits] + 1, visits, count)
+    bought = baskets.lengths > 0
+    return baskets.take(bought), history.take(bought)
+
+
+def _baskets(timeline: Timeline, goals: Array) -> Ragged:
+    """A basket is a person's purchases at one time, with nothing between them."""
+    opens = run_starts(timeline.person, timeline.time, timeline.is_goal, timeline.split)[goals]
+    return Ragged.from_owners(np.cumsum(opens) - 1, goals, 0)
+
+
+def _moment_starts(timeline: Timeline, rows: Array) -> Array:
+    if not timeline.timed:
+        return rows
+    return np.asarray(
+        first_of_run(run_starts(timeline.person, timeline.time, timeline.position))[rows]
+    )
+
+
+def _journeys(
+    timeline: Timeline, visits: Array, baskets: Ragged, settings: CaseSettings, notes: list[Note]
+) -> Ragged:
+    """Each basket's history: the latest chain of sessions with no pause over the task gap."""
+    opened = baskets.values[baskets.starts]
+    stops = np.searchsorted(visits, opened)
+    if not len(visits):
+        return Ragged(visits, stops, stops)
+    person, time = timeline.person[visits], timeline.time[visits]
+    session_starts = np.sort(np.unique(timeline.session[visits], return_index=True)[1])
+    is_first = run_starts(person[session_starts])
+    pauses = np.diff(time[session_starts], prepend=0) / DAY
+    gap = settings.task_gap_days
+    if gap is None and timeline.timed:
+        gap, note = task_gap_days(pauses[~is_first])
+        notes.append(note)
+    gap = gap or np.inf
+    chain_start = np.zeros(len(visits), dtype=bool)
+    chain_start[session_starts[is_first | (pauses > gap)]] = True
+
+    latest = np.maximum(stops - 1, 0)
+    has_history = (stops > 0) & (person[latest] == timeline.person[opened])
+    # A chain that an earlier purchase followed, and that ended long ago, led to that one.
+    followed = visits[latest] < opened - 1
+    has_history &= ~(followed & ((timeline.time[opened] - time[latest]) / DAY > gap))
+    return Ragged(visits, np.where(has_history, first_of_run(chain_start)[latest], stops), stops)

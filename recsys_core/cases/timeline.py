@@ -1,0 +1,169 @@
+"""The imported events as numbered columns, with people, sessions and an order."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from duckdb import DuckDBPyConnection
+
+from recsys_core.cases.ragged import Array, first_of_run, run_starts
+from recsys_core.cases.vocabulary import FIELDS
+from recsys_core.store.database import connect
+from recsys_core.store.manifest import Note
+
+MICROSECONDS = 1_000_000
+IDLE_MINUTES = 30
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """A row per event. Text is coded in order of first appearance, with -1 for none."""
+
+    names: dict[str, pa.Array]  # the text of each code, by field; also user, session, text, case
+    timed: bool
+    codes: Array  # [event, field]
+    text: Array
+    person: Array  # a user's code, or a higher number for an anonymous session
+    session: Array
+    case: Array  # where the source says which events belong to which case
+    time: Array  # microseconds; 0 without times
+    position: Array  # order within one time; -inf without
+    row: Array
+    is_call: Array
+    is_goal: Array
+    split: Array  # as given: 0 none, 1 train, 2 validation, 3 test
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    @property
+    def item(self) -> Array:
+        return self.codes[:, 0]
+
+    def take(self, rows: Array) -> Self:
+        columns = [f.name for f in fields(self) if f.name not in ("names", "timed")]
+        return replace(self, **{name: getattr(self, name)[rows] for name in columns})
+
+
+def order_by(*keys: Array) -> Array:
+    """The stable order by several keys. DuckDB sorts many times faster than `np.lexsort`."""
+    columns = {f"key{at}": key for at, key in enumerate([*keys, np.arange(len(keys[0]))])}
+    with connect() as db:
+        db.register("keys", pa.table(columns))
+        query = f"SELECT key{len(keys)} AS place FROM keys ORDER BY {', '.join(columns)}"
+        return np.asarray(db.execute(query).fetchnumpy()["place"])
+
+
+def read_timeline(db: DuckDBPyConnection, goal: str) -> Timeline:
+    """The rows of `source_events`, in file order. Rows without a session id have no session yet."""
+    plain = db.execute(
+        """SELECT row, coalesce(epoch_us(time), 0) AS time, time IS NOT NULL AS timed,
+                  coalesce(position, '-inf') AS position,
+                  coalesce(channel = 'call', false) AS is_call,
+                  CASE split WHEN 'train' THEN 1 WHEN 'validation' THEN 2 WHEN 'test' THEN 3
+                       ELSE 0 END::TINYINT AS split
+           FROM source_events"""
+    ).fetchnumpy()
+    columns = {name: np.asarray(values) for name, values in plain.items()}
+    names, codes = {}, {}
+    for field in (*FIELDS, "user", "session", "case", "text"):
+        column = f"{field}_id" if field in ("item", "user", "session", "case") else field
+        values = db.sql(f"SELECT {column} FROM source_events").to_arrow_table().column(0)
+        encoded = pc.dictionary_encode(values.cast(pa.large_string()).combine_chunks())
+        names[field] = encoded.dictionary
+        codes[field] = encoded.indices.fill_null(-1).to_numpy()
+    goal_actions = [name.casefold() == goal.casefold() for name in names["action"].to_pylist()]
+    timeline = Timeline(
+        names=names,
+        timed=bool(columns.pop("timed").any()),
+        codes=np.column_stack([codes[field] for field in FIELDS]),
+        text=codes["text"],
+        person=codes["user"],
+        session=codes["session"],
+        case=codes["case"],
+        is_goal=np.array([*goal_actions, False])[codes["action"]] & (codes["item"] >= 0),
+        **columns,
+    )
+    if (np.diff(timeline.row) < 0).any():
+        timeline = timeline.take(np.argsort(timeline.row, kind="stable"))
+    return _identify_people(timeline)
+
+
+def _identify_people(timeline: Timeline) -> Timeline:
+    """A session's anonymous rows are its user's. An id that several users share is several."""
+    user, session = timeline.person, timeline.session
+    count = len(timeline.names["session"])
+    both = (user >= 0) & (session >= 0)
+    owner = np.full(count + 1, -1)
+    owner[session[both]] = user[both]
+    shared = np.zeros(count + 1, dtype=bool)
+    shared[session[both & (owner[session] != user)]] = True
+    user = np.where((user < 0) & ~shared[session], owner[session], user)
+
+    names = timeline.names
+    apart = shared[session]
+    if apart.any():
+        pairs = (session[apart].astype(np.int64) << 32) + user[apart] + 1
+        distinct, inverse = np.unique(pairs, return_inverse=True)
+        session = session.copy()
+        session[apart] = count + inverse
+        more = names["session"].take(distinct >> 32)
+        names = {**names, "session": pa.concat_arrays([names["session"], more])}
+    person = np.where(user >= 0, user, len(names["user"]) + session).astype(np.int32)
+    return replace(timeline, names=names, person=person, session=session)
+
+
+def cut_sessions(timeline: Timeline, which: Array, idle_minutes: int) -> tuple[Timeline, Note]:
+    """Give the events in `which` sessions that end after a pause of over `idle_minutes`."""
+    rows = np.flatnonzero(which)
+    rows = rows[order_by(timeline.person[rows], timeline.is_call[rows], timeline.time[rows])]
+    person = timeline.person[rows]
+    starts = run_starts(person, timeline.is_call[rows])
+    starts[1:] |= np.diff(timeline.time[rows]) > idle_minutes * 60 * MICROSECONDS
+    session = timeline.session.copy()
+    session[rows] = len(timeline.names["session"]) + np.cumsum(starts) - 1
+
+    owners = person[starts]
+    nth = np.arange(len(owners)) - first_of_run(run_starts(owners)) + 1
+    labels = pc.binary_join_element_wise(
+        timeline.names["user"].take(owners),
+        pa.array(nth).cast(pa.large_string()),
+        pa.scalar("#", pa.large_string()),
+    )
+    names = {**timeline.names, "session": pa.concat_arrays([timeline.names["session"], labels])}
+    if not timeline.timed:
+        rule = "each user's are one session, as there are no times"
+    elif idle_minutes:
+        rule = f"a session ends after {idle_minutes} idle minutes"
+    else:
+        rule = "a user's rows with one time are one basket"
+    note = Note(kind="assumed", text=f"{len(rows):,} events have no session id: {rule}.")
+    return replace(timeline, names=names, session=session), note
+
+
+def person_order(timeline: Timeline) -> Array:
+    """The order in which each person did things: by time, then position, then file order.
+
+    Purchases come first among events that nothing but the file orders, which keeps those events
+    out of the purchase's history.
+    """
+    if timeline.timed:
+        return order_by(timeline.person, timeline.time, timeline.position, ~timeline.is_goal)
+    if np.isinf(timeline.position).any():
+        return order_by(timeline.person)
+    order = order_by(timeline.person, timeline.position)
+    same_place = ~run_starts(timeline.person[order], timeline.position[order])
+    if not (same_place & run_starts(timeline.session[order])).any():
+        return order
+    # Positions start again in each session, so the file orders the sessions.
+    began = np.where(timeline.session < 0, timeline.row, first_rows(timeline)[timeline.session])
+    return order_by(timeline.person, began, timeline.position)
+
+
+def first_rows(timeline: Timeline) -> Array:
+    """Where in the file each session starts."""
+    first = np.full(len(timeline.names["session"]) + 1, np.iinfo(np.int64).max)
+    np.minimum.at(first, timeline.session, timeline.row)
+    return first
