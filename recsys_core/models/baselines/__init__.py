@@ -1,0 +1,1 @@
+"""Models that ignore the history: the floor for all others."""

@@ -1,0 +1,1 @@
+"""Models that recommend what similar items or sessions led to."""

@@ -1,0 +1,1 @@
+"""What the Keras models share: the backend, the training loop and storage."""

@@ -1,0 +1,135 @@
+"""A model that is a Keras network, and the loop that trains one."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from pydantic import PositiveFloat, PositiveInt
+
+from recsys_core.cases.ragged import Array
+from recsys_core.errors import ModelError
+from recsys_core.models.base import Model, ModelConfig
+from recsys_core.models.neural.backend import Tensor, compiled, keras, tf
+from recsys_core.store.exhibit import Chart, Exhibit
+
+Batch = Sequence[Array]
+EPOCHS_WITHOUT_VALIDATION = 20
+LEAST_STEPS_PER_EPOCH = 24
+LEAST_GAIN = 1e-3  # of the validation loss, for an epoch to renew the patience
+
+
+class NetworkConfig(ModelConfig):
+    learning_rate: PositiveFloat = 0.003
+    batch_size: PositiveInt = 128
+    epochs: PositiveInt = 40  # at most
+    patience: PositiveInt = 2
+
+
+NetworkConfigT = TypeVar("NetworkConfigT", bound=NetworkConfig)
+
+
+class NetworkModel(Model[NetworkConfigT]):
+    """Subclasses define `build`, call `train` in `fit`, and score through `compiled` functions."""
+
+    losses: pd.DataFrame | None = None
+
+    @abstractmethod
+    def build(self) -> Any:
+        """A Keras layer or model with its weights created. It may use the `stored` attributes."""
+
+    @cached_property
+    def network(self) -> Any:
+        keras.utils.set_random_seed(self.seed)
+        return self.build()
+
+    def train(
+        self,
+        loss: Callable[..., Tensor],
+        batches: Callable[[np.random.Generator], Iterable[Batch]],
+        validation: Sequence[Batch],
+        report: Callable[[float, str], None],
+        network: Any = None,
+    ) -> None:
+        """Adam on `loss(*batch, training=...)`, keeping the epoch of lowest validation loss.
+
+        `batches(rng)` gives one epoch. `network` is the part to train, by default the whole.
+        """
+        network = network or self.network
+        step = _training_step(network, loss, self.config.learning_rate)
+        check = compiled(lambda *batch: loss(*batch, training=False))
+        sizes = [len(batch[0]) for batch in validation]
+        epochs = self.config.epochs if sizes else min(self.config.epochs, EPOCHS_WITHOUT_VALIDATION)
+        rng = np.random.default_rng(self.seed)
+        best, best_weights, idle, rows = np.inf, network.get_weights(), 0, []
+        for epoch in range(1, epochs + 1):
+            losses = [step(*batch) for batch in batches(rng)]
+            if not losses:
+                raise ModelError("The training period has no example for it to learn from.")
+            if not np.isfinite(losses).all():
+                raise ModelError(f"Its loss overflowed in epoch {epoch}. Lower its learning_rate.")
+            rows.append((epoch, "training", float(np.mean(losses))))
+            report(1 - 0.85**epoch, f"epoch {epoch}")
+            if not sizes:
+                best_weights = network.get_weights()
+                continue
+            current = float(np.average([check(*batch) for batch in validation], weights=sizes))
+            rows.append((epoch, "validation", current))
+            idle = 0 if current + LEAST_GAIN * abs(current) < best else idle + 1
+            if current < best:
+                best, best_weights = current, network.get_weights()
+            if idle >= self.config.patience:
+                break
+        network.set_weights(best_weights)
+        self.losses = pd.DataFrame(rows, columns=["epoch", "cases", "loss"])
+
+    def batch_rows(self, lengths: Array, rng: np.random.Generator | None = None) -> list[Array]:
+        """Row numbers in batches of similar length, which wastes little on padding.
+
+        With `rng` they are shuffled for training, and small data gets smaller batches.
+        """
+        size, count = self.config.batch_size, len(lengths)
+        if rng is None:
+            order, size = np.argsort(lengths, kind="stable"), size * 4
+        else:
+            order = np.argsort(np.log1p(lengths) + 0.3 * rng.random(count))
+            size = min(size, max(8, count // LEAST_STEPS_PER_EPOCH))
+        starts = np.arange(0, count, size)
+        return [
+            order[at : at + size] for at in (starts if rng is None else rng.permutation(starts))
+        ]
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        np.savez(folder / "weights.npz", *self.network.get_weights())
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        with np.load(folder / "weights.npz") as weights:
+            self.network.set_weights([weights[name] for name in weights.files])
+
+    def exhibits(self) -> list[Exhibit]:
+        if self.losses is None:
+            return []
+        text = "The weights kept are those of the epoch with the lowest validation loss."
+        chart = Chart(kind="line", x="epoch", y="loss", color="cases")
+        return [Exhibit("Training", text, self.losses, chart)]
+
+
+def _training_step(network: Any, loss: Callable[..., Tensor], rate: float) -> Callable[..., Any]:
+    variables = network.trainable_variables
+    optimizer = keras.optimizers.Adam(rate)
+    optimizer.build(variables)
+
+    def step(*batch: Tensor) -> Tensor:
+        with tf.GradientTape() as tape:
+            value = loss(*batch, training=True)
+        sources = [variable.value for variable in variables]
+        gradients = tape.gradient(value, sources, unconnected_gradients="zero")
+        optimizer.apply([tf.convert_to_tensor(each) for each in gradients], variables)
+        return value
+
+    return compiled(step)

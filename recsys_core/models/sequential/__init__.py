@@ -1,0 +1,1 @@
+"""Networks that read events in order: GRU4Rec and SASRec."""

@@ -1,0 +1,173 @@
+"""GRU4Rec and SASRec: one model, two encoders."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.events import Events
+from recsys_core.cases.ragged import Array
+from recsys_core.cases.training_data import TrainingData
+from recsys_core.models.neural.backend import Tensor, compiled, tf
+from recsys_core.models.neural.network_model import Batch, NetworkConfig, NetworkModel
+from recsys_core.models.sequential.examples import (
+    Examples,
+    next_basket_labels,
+    next_item_labels,
+    target_labels,
+)
+from recsys_core.models.sequential.network import SequenceNetwork
+
+CONTEXT_FIELDS = ("action", "section", "object")
+MOST_VALIDATION_CASES = 5000
+
+
+class SequentialConfig(NetworkConfig):
+    encoder: Literal["gru", "attention"] = "gru"
+    width: PositiveInt = 64
+    dropout: float = Field(0.3, ge=0, lt=1)
+    max_length: PositiveInt = 50  # it reads this many of the latest events
+    negatives: PositiveInt = 1024  # a catalogue over twice this size gets a sampled softmax
+    # These two only concern next-purchase.
+    last_session_only: bool = False
+    objective: Literal["purchase", "next-item"] = "purchase"
+
+
+class SequentialModel(NetworkModel[SequentialConfig]):
+    Config = SequentialConfig
+    reads = "events"
+
+    def build(self) -> SequenceNetwork:
+        return SequenceNetwork(
+            encoder=self.config.encoder,
+            items=self.vocabulary.n_items,
+            contexts=sum(self.vocabulary.terms[field].known for field in CONTEXT_FIELDS),
+            width=self.config.width,
+            dropout=self.config.dropout,
+            max_length=self.config.max_length,
+        )
+
+    def fit(self, data: TrainingData) -> None:
+        examples = self._examples(data)
+        weights = data.event_weights(examples.events)
+        # Negatives are drawn by the root of popularity, and the loss corrects for that.
+        proposal = np.sqrt(data.popularity + 1)
+        proposal /= proposal.sum()
+        log_proposal = tf.constant(np.log(proposal), tf.float32)
+        cumulative = np.cumsum(proposal)[:-1]
+
+        def negatives(rng: np.random.Generator) -> Array:
+            return np.searchsorted(cumulative, rng.random(self.config.negatives))
+
+        def batches(rng: np.random.Generator) -> Iterator[Batch]:
+            for which in self.batch_rows(examples.windows.lengths, rng):
+                rows, places, labels = examples.draw(which, rng)
+                tokens = self.tokens(examples.events, rows)
+                yield tokens, places, labels, weights[rows[places[:, 0], 0]], negatives(rng)
+
+        def loss(
+            tokens: Tensor,
+            places: Tensor,
+            labels: Tensor,
+            weights: Tensor,
+            drawn: Tensor,
+            training: bool,
+        ) -> Tensor:
+            states = tf.gather_nd(self.network(tokens, training=training), places)
+            losses = self._cross_entropy(states, labels, drawn, log_proposal)
+            return tf.reduce_sum(losses * weights) / tf.reduce_sum(weights)
+
+        rng = np.random.default_rng(self.seed)
+        validation = [(*batch, negatives(rng)) for batch in self._validation_batches(data)]
+        self.train(loss, batches, validation, data.report)
+
+    def score(self, cases: Cases) -> Array:
+        return self.score_items(cases, slice(None))
+
+    def score_items(self, cases: Cases, items: Array | slice) -> Array:
+        vectors, bias = self._output_weights
+        return np.asarray(self.embed(cases) @ vectors[items].T + bias[items])
+
+    def embed(self, cases: Cases) -> Array:
+        history = self.readable(cases).history
+        return np.asarray(
+            self._last_state(self.tokens(cases.events, history.padded()), history.lengths)
+        )
+
+    def embed_items(self) -> Array:
+        return self._output_weights[0]
+
+    def falls_back(self, cases: Cases) -> Array:
+        return np.asarray(self.readable(cases).history.lengths == 0)
+
+    def readable(self, cases: Cases) -> Cases:
+        """The part of each history that the network reads."""
+        cases = cases.where(self._is_readable(cases.events))
+        if self.config.last_session_only and self.vocabulary.task == "next-purchase":
+            cases = cases.last_sessions(1)
+        return cases.tail(self.config.max_length)
+
+    def tokens(self, events: Events, rows: Array) -> Array:
+        """[case, position, field] for padded event `rows`: the item, then its context."""
+        tokens = np.full((*rows.shape, 4), -1, dtype=np.int32)
+        real = rows >= 0
+        tokens[real, 0] = events.item[rows[real]]
+        offset = 1
+        for at, field in enumerate(CONTEXT_FIELDS, start=1):
+            codes = getattr(events, field)[rows[real]]
+            tokens[real, at] = np.where(codes >= 0, codes + offset, -1)
+            offset += self.vocabulary.terms[field].known
+        return tokens
+
+    def _is_readable(self, events: Events) -> Array:
+        """Calls are for the models that understand text, and an unseen item says nothing."""
+        has_no_item = events.is_recognised & (events.any_item < 0) & ~events.is_call
+        return np.asarray((events.item >= 0) | has_no_item)
+
+    def _examples(self, data: TrainingData) -> Examples:
+        task, length = self.vocabulary.task, self.config.max_length
+        if task == "next-purchase" and self.config.objective == "purchase":
+            runs = self.readable(data.train)
+            return Examples.of(runs, target_labels(runs), length)
+        runs = data.sessions if task == "next-purchase" else data.sequences
+        kept = self._is_readable(data.events) & ~data.is_validation_event
+        if task == "next-basket":
+            runs = runs.where(kept & (data.events.item >= 0))
+            return Examples.of(runs, next_basket_labels(runs), length)
+        runs = runs.where(kept)
+        return Examples.of(runs, next_item_labels(runs), length)
+
+    def _validation_batches(self, data: TrainingData) -> Iterator[Batch]:
+        latest = slice(-MOST_VALIDATION_CASES, None)
+        cases = self.readable(data.validation.take(latest))
+        weights = data.weights[data.is_validation][latest]
+        for which in self.batch_rows(cases.history.lengths):
+            batch = cases.take(which)
+            owners, labels = batch.targets.flat()
+            places = np.column_stack([owners, batch.history.lengths[owners]])
+            tokens = self.tokens(batch.events, batch.history.padded())
+            yield tokens, places, labels, weights[which][owners]
+
+    def _cross_entropy(
+        self, states: Tensor, labels: Tensor, negatives: Tensor, log_proposal: Tensor
+    ) -> Tensor:
+        network = self.network
+        if self.vocabulary.n_items <= 2 * self.config.negatives:
+            return tf.nn.sparse_softmax_cross_entropy_with_logits(labels, network.logits(states))
+        own = tf.reduce_sum(states * tf.gather(network.items.value, labels), axis=1)
+        own += tf.gather(network.bias.value, labels)
+        expected = tf.gather(log_proposal, negatives) + np.log(self.config.negatives)
+        others = tf.reduce_logsumexp(network.logits(states, negatives) - expected, axis=1)
+        return tf.nn.softplus(others - own)
+
+    @cached_property
+    def _last_state(self) -> Callable[..., Any]:
+        network = self.network
+        return compiled(lambda tokens, lengths: tf.gather(network(tokens), lengths, batch_dims=1))
+
+    @cached_property
+    def _output_weights(self) -> tuple[Array, Array]:
+        return self.network.items.numpy(), self.network.bias.numpy()

@@ -1,0 +1,115 @@
+"""Events in, a state after each event out; and from a state to the items' logits."""
+
+from typing import Any, Literal
+
+from recsys_core.models.neural.backend import Tensor, keras, tf
+
+layers = keras.layers
+
+
+class SequenceNetwork(keras.Model):
+    """Histories are padded on the right and follow a learned start token.
+
+    Both encoders only look back, so padding needs no mask, and an empty history has a state too.
+    The item embeddings serve as the output weights.
+    """
+
+    def __init__(
+        self,
+        *,
+        encoder: Literal["gru", "attention"],
+        items: int,
+        contexts: int,
+        width: int,
+        dropout: float,
+        max_length: int,
+    ) -> None:
+        super().__init__()
+
+        def table(rows: int) -> Any:
+            return self.add_weight((rows, width), keras.initializers.RandomNormal(stddev=0.05))
+
+        self.items, self.contexts, self.start = table(items), table(contexts + 1), table(1)
+        self.bias = self.add_weight((items,), "zeros")
+        self.dropout = layers.Dropout(dropout)
+        self.encoder = (
+            Recurrent(width, dropout)
+            if encoder == "gru"
+            else SelfAttention(width, dropout, max_length + 1)
+        )
+        self(tf.zeros((1, 1, 4), tf.int32))
+
+    def call(self, tokens: Tensor, training: bool = False) -> Tensor:
+        return self.states(self.event_vectors(tokens), training)
+
+    def event_vectors(self, tokens: Tensor) -> Tensor:
+        """The sum of each event's item and context embeddings. A token of -1 adds nothing."""
+        present = tf.cast(tokens >= 0, tf.float32)[..., None]
+        tokens = tf.maximum(tokens, 0)
+        vectors = tf.gather(self.items.value, tokens[..., 0]) * present[..., 0, :]
+        if self.contexts.shape[0] == 1:
+            return vectors
+        context = tf.gather(self.contexts.value, tokens[..., 1:]) * present[..., 1:, :]
+        return vectors + tf.reduce_sum(context, axis=-2)
+
+    def states(self, vectors: Tensor, training: bool = False) -> Tensor:
+        """[case, events read so far, width]."""
+        start = tf.tile(self.start[None], [tf.shape(vectors)[0], 1, 1])
+        inputs = self.dropout(tf.concat([start, vectors], axis=1), training=training)
+        return self.encoder(inputs, training=training)
+
+    def logits(self, states: Tensor, items: Tensor | None = None) -> Tensor:
+        if items is None:
+            return tf.matmul(states, self.items, transpose_b=True) + self.bias
+        chosen = tf.gather(self.items.value, items)
+        return tf.matmul(states, chosen, transpose_b=True) + tf.gather(self.bias.value, items)
+
+
+class Recurrent(layers.Layer):
+    def __init__(self, width: int, dropout: float) -> None:
+        super().__init__()
+        self.gru = layers.GRU(width, return_sequences=True, use_cudnn=False)
+        self.dropout = layers.Dropout(dropout)
+        self.norm = layers.LayerNormalization(epsilon=1e-6)
+
+    def build(self, shape: Any) -> None:
+        self.gru.build(shape)
+        self.norm.build(shape)
+
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        return self.dropout(self.norm(self.gru(inputs)), training=training)
+
+
+class SelfAttention(layers.Layer):
+    """Two causal blocks with one head each."""
+
+    def __init__(self, width: int, dropout: float, positions: int) -> None:
+        super().__init__()
+        self.width = width
+        self.positions = self.add_weight(
+            (positions, width), keras.initializers.RandomNormal(stddev=0.02)
+        )
+        self.dropout = layers.Dropout(dropout)
+        self.norms = [layers.LayerNormalization(epsilon=1e-6) for _ in range(5)]
+        self.projections = [layers.Dense(3 * width) for _ in range(2)]
+        self.hidden = [layers.Dense(width, activation="relu") for _ in range(2)]
+        self.outputs = [layers.Dense(width) for _ in range(2)]
+
+    def build(self, shape: Any) -> None:
+        for layer in (*self.norms, *self.projections, *self.hidden, *self.outputs):
+            layer.build(shape)
+
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        steps = tf.range(tf.shape(inputs)[1])
+        later = tf.where(steps[None, :] > steps[:, None], -1e9, 0.0)
+        states = (inputs + tf.gather(self.positions.value, steps)) * self.width**0.5
+        for block in range(2):
+            projected = self.projections[block](self.norms[2 * block](states))
+            query, key, value = tf.split(projected, 3, axis=-1)
+            weights = tf.nn.softmax(
+                tf.matmul(query, key, transpose_b=True) / self.width**0.5 + later
+            )
+            states += self.dropout(tf.matmul(weights, value), training=training)
+            hidden = self.hidden[block](self.norms[2 * block + 1](states))
+            states += self.dropout(self.outputs[block](hidden), training=training)
+        return self.dropout(self.norms[-1](states), training=training)

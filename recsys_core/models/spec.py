@@ -1,0 +1,55 @@
+"""What is known of a model without importing it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from recsys_core.store.manifest import DataSummary
+from recsys_core.store.tables import Task
+
+Need = Literal["times", "users", "calls", "profiles", "attributes", "edges"]
+Offer = Literal["gradients", "embeddings", "item_embeddings", "profile", "case_weights"]
+
+NEEDS: dict[Need, str] = {
+    "times": "event times",
+    "users": "user ids",
+    "calls": "calls (events with channel `call`)",
+    "profiles": "user attributes (--users)",
+    "attributes": "item attributes (--items)",
+    "edges": "edges (--edges)",
+}
+TRAINABLE_TASKS: tuple[Task, ...] = ("next-item", "next-purchase", "next-basket", "held-out")
+
+
+@dataclass(frozen=True)
+class Span:
+    """The values that tuning may try for a setting; whole numbers if both ends are."""
+
+    low: float
+    high: float
+    log: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSpec:
+    name: str
+    title: str
+    family: str
+    summary: str  # one plain sentence for its card
+    source: str = ""  # its paper
+    model: str  # "module:Class", imported only to fit or score
+    config: Mapping[str, Any] = field(default_factory=dict)
+    tuning: Mapping[str, Span | tuple[Any, ...]] = field(default_factory=dict)
+    tasks: tuple[Task, ...] = TRAINABLE_TASKS
+    needs: tuple[Need, ...] = ()
+    offers: tuple[Offer, ...] = ()  # "profile": it reads one; "case_weights": its fit heeds them
+    uses: tuple[str, ...] = ()  # models that are fitted first, those of them that apply
+    cost: Literal[0, 1, 2, 3] = 1  # instant, seconds, a small network, slow: the order of fitting
+    default: bool = False  # fitted when `train` is given no list
+
+    def obstacle(self, data: DataSummary) -> str | None:
+        """Why it does not apply to this data, if it does not."""
+        if data.task not in self.tasks:
+            return f"it is for the {' or '.join(self.tasks)} task, not {data.task}"
+        missing = [NEEDS[need] for need in self.needs if need not in data.has]
+        return f"it needs {' and '.join(missing)}" if missing else None
