@@ -1,0 +1,101 @@
+"""One fit, from the stored cases to a published part. It runs wherever the workspace is."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from recsys_core.cases.loading import load_test_cases
+from recsys_core.cases.training_data import TrainingData
+from recsys_core.models.base import Model
+from recsys_core.models.registry import build_model, find_spec
+from recsys_core.store.activity import Activities
+from recsys_core.store.exhibit import save_exhibits
+from recsys_core.store.folder import Store
+from recsys_core.store.manifest import ModelEntry
+from recsys_core.store.reader import Reader
+from recsys_core.training.host import Host, host_of
+from recsys_core.training.outcomes import outcomes_of, write_outcomes
+
+LIBRARIES = ("reclens", "duckdb", "keras", "numpy", "scipy")
+
+
+@dataclass(frozen=True)
+class Fit:
+    name: str
+    seed: int = 0
+    config: Mapping[str, Any] = field(default_factory=dict)
+    trials: int = 0
+
+
+def run_fit(folder: Path, fit: Fit) -> None:
+    started = time.monotonic()
+    host = host_of(folder)
+    reader = host.reader
+    activities = Activities(host.store)
+
+    def report(share: float, text: str) -> None:
+        activities.set(fit.name, "running", share, text)
+
+    report(0, "fitting")
+    data = replace(training_data(reader), report=report)
+    config = dict(fit.config)
+    if fit.trials:
+        from recsys_core.training.tuning import tune
+
+        config |= tune(host, fit.name, data, trials=fit.trials, seed=fit.seed)
+    model = fit_model(host, fit.name, data, seed=fit.seed, config=config)
+    entry = ModelEntry(
+        spec=fit.name,
+        data_fingerprint=reader.manifest.data.fingerprint,
+        config=model.config.model_dump(mode="json"),
+        seed=fit.seed,
+    )
+    store_model(host.store, reader, fit.name, model, entry, started, report)
+
+
+def training_data(reader: Reader) -> TrainingData:
+    return reader.remember("training data", lambda: TrainingData.load(reader))
+
+
+def fit_model(
+    host: Host, spec: str, data: TrainingData, *, seed: int, config: Mapping[str, Any] | None = None
+) -> Model[Any]:
+    """A fitted model that is not stored."""
+    model = build_model(spec, data.vocabulary, seed=seed, config=config)
+    ready = host.reader.manifest.ready_models()
+    model.bases = {name: host.model(name) for name in find_spec(spec).uses if name in ready}
+    model.fit(data)
+    return model
+
+
+def store_model(
+    store: Store,
+    reader: Reader,
+    name: str,
+    model: Model[Any],
+    entry: ModelEntry,
+    started: float,
+    report: Callable[[float, str], None] = lambda share, text: None,
+) -> None:
+    """Save a fitted model with its outcomes on the test cases, and publish it under `name`."""
+    cases = reader.remember("test cases", lambda: load_test_cases(reader))
+    with store.new_part("model") as part:
+        model.save(part.folder)
+        save_exhibits(part.folder, model.exhibits())
+        with part.connect() as db:
+            write_outcomes(
+                db,
+                outcomes_of(model, cases),
+                lambda done: report(0.9 + 0.1 * done / len(cases), "scoring the test cases"),
+            )
+        finished = {
+            "part": part.name,
+            "seconds": time.monotonic() - started,
+            "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+            "versions": {library: version(library) for library in LIBRARIES},
+        }
+        store.publish_model(name, entry.model_copy(update=finished))

@@ -1,0 +1,53 @@
+"""Fitted models, loaded from a workspace and kept warm."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from recsys_core.cases.loading import load_vocabulary
+from recsys_core.errors import ModelError
+from recsys_core.models.base import Model
+from recsys_core.models.own.loading import load_own_model
+from recsys_core.models.registry import build_model
+from recsys_core.store.folder import Store
+from recsys_core.store.reader import Reader
+
+MOST_WARM_MODELS = 48
+
+
+class Host:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._warm: dict[str, Model[Any]] = {}
+
+    @property
+    def reader(self) -> Reader:
+        return self.store.reader()
+
+    def model(self, name: str) -> Model[Any]:
+        reader = self.reader
+        part = reader.model_part(name)
+        # Re-inserting keeps the dictionary in order of last use.
+        self._warm[part] = self._warm.pop(part, None) or load_model(reader, name)
+        if len(self._warm) > MOST_WARM_MODELS:
+            del self._warm[next(iter(self._warm))]
+        return self._warm[part]
+
+
+@cache
+def host_of(folder: Path) -> Host:
+    """The one host of a workspace in this process."""
+    return Host(Store(folder))
+
+
+def load_model(reader: Reader, name: str) -> Model[Any]:
+    folder = reader.part_folder(reader.model_part(name))
+    entry = reader.manifest.models[name]
+    vocabulary = load_vocabulary(reader)
+    if entry.origin == "python":
+        return load_own_model(entry, vocabulary)
+    if entry.spec is None:
+        raise ModelError(f"'{name}' has stored lists only, so it cannot score another history.")
+    model = build_model(entry.spec, vocabulary, seed=entry.seed, config=entry.config)
+    model.load(folder)
+    return model

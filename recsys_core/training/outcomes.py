@@ -1,0 +1,97 @@
+"""The outcomes of a model on some cases: its lists, and where the targets came."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from duckdb import DuckDBPyConnection
+
+from recsys_core.cases.batch import Cases
+from recsys_core.metrics.per_case import per_case_sql
+from recsys_core.metrics.ranking import Ranking
+from recsys_core.models.base import Model
+from recsys_core.models.scoring import rankings
+from recsys_core.store.database import connect
+
+LIST_DEPTH = 50
+
+TABLES = {
+    # A row per target. `rank` is NULL where the target was in no list.
+    "ranks": """case_no INTEGER, person INTEGER, item INTEGER, rank INTEGER, nth INTEGER,
+                in_history BOOLEAN""",
+    "lists": "case_no INTEGER, rank INTEGER, item INTEGER, score DOUBLE",
+    # A row per case. One with nothing `listed` is unserved, and a miss.
+    "served": "case_no INTEGER, listed INTEGER, fallback BOOLEAN",
+}
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    ranks: pd.DataFrame
+    lists: pd.DataFrame
+    served: pd.DataFrame
+
+
+def outcomes_of(model: Model[Any], cases: Cases, depth: int = LIST_DEPTH) -> Iterable[Outcomes]:
+    """A chunk of cases at a time."""
+    for chunk, ranking in rankings(model, cases):
+        top = ranking.top(depth)
+        owners, items = top.flat()
+        lists = {
+            "case_no": chunk.number[owners],
+            "rank": top.positions() + 1,
+            "item": items,
+            "score": ranking.scores[owners, items],
+        }
+        served = {
+            "case_no": chunk.number,
+            "listed": top.lengths,
+            "fallback": model.falls_back(chunk),
+        }
+        yield Outcomes(target_ranks(chunk, ranking), pd.DataFrame(lists), pd.DataFrame(served))
+
+
+def target_ranks(cases: Cases, ranking: Ranking) -> pd.DataFrame:
+    owners, items = cases.targets.flat()
+    ranks = ranking.ranks(owners, items)
+    order = np.lexsort((ranks, ranks == 0, owners))
+    items, ranks = items[order], ranks[order]
+    readers, rows = cases.history.flat()
+    met = (readers << 32) + cases.events.any_item[rows]
+    return pd.DataFrame(
+        {
+            "case_no": cases.number[owners],
+            "person": cases.person[owners],
+            "item": items,
+            "rank": pd.arrays.IntegerArray(ranks, ranks == 0),
+            "nth": cases.targets.positions() + 1,
+            "in_history": pd.Index((owners << 32) + items).isin(met),
+        }
+    )
+
+
+def write_outcomes(
+    db: DuckDBPyConnection,
+    chunks: Iterable[Outcomes],
+    on_chunk: Callable[[int], None] = lambda cases_done: None,
+) -> None:
+    db.execute("BEGIN")
+    for table, columns in TABLES.items():
+        db.execute(f"CREATE TABLE {table} ({columns})")
+    done = 0
+    for outcomes in chunks:
+        for table in TABLES:
+            db.append(table, getattr(outcomes, table))
+        done += len(outcomes.served)
+        on_chunk(done)
+    db.execute("COMMIT")
+
+
+def measure(model: Model[Any], cases: Cases, k: int) -> pd.DataFrame:
+    """Every metric of each case, in the order of their numbers, without storing anything."""
+    ranks = pd.concat([target_ranks(*each) for each in rankings(model, cases)])
+    with connect() as db:
+        db.register("ranks", ranks)
+        return db.execute(f"{per_case_sql('ranks', k)} ORDER BY case_no").df()

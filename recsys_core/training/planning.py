@@ -1,0 +1,53 @@
+"""Which fits a request to train means."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from recsys_core.errors import InputError
+from recsys_core.models.registry import all_specs, find_spec
+from recsys_core.store.manifest import Manifest
+from recsys_core.training.fitting import Fit
+
+
+def chosen_models(manifest: Manifest, names: Sequence[str] | None) -> list[str]:
+    """The default models, `all` that apply, or those named; each after the models that it uses."""
+    data = manifest.data.summary
+    if names is None or list(names) == ["all"]:
+        specs = [spec for spec in all_specs().values() if names or spec.default]
+        names = [spec.name for spec in specs if not spec.obstacle(data)]
+    chosen: dict[str, None] = {}
+
+    def add(name: str) -> None:
+        for base in find_spec(name).uses:
+            if not find_spec(base).obstacle(data):
+                add(base)
+        chosen[name] = None
+
+    for name in names:
+        if obstacle := find_spec(name).obstacle(data):
+            raise InputError(f"{name} does not apply to this workspace: {obstacle}.")
+        add(name)
+    return list(chosen)
+
+
+def plan_fits(
+    manifest: Manifest,
+    names: Sequence[str] | None,
+    *,
+    seed: int,
+    trials: int,
+    configs: Mapping[str, Mapping[str, Any]],
+    again: bool,
+) -> list[Fit]:
+    """The fits still to do. A model that is ready as asked for is left alone, so a rerun resumes."""
+    chosen = chosen_models(manifest, names)
+    if strangers := [name for name in configs if name not in chosen]:
+        raise InputError(f"There are settings for {strangers[0]}, which is not being trained.")
+    fits = []
+    for name in chosen:
+        is_asked_for = names is None or name in names or list(names) == ["all"]
+        renew = is_asked_for and (again or trials > 0)
+        is_done = manifest.is_ready(name) and manifest.models[name].seed == seed
+        if renew or name in configs or not is_done:
+            fits.append(Fit(name, seed, configs.get(name, {}), trials if is_asked_for else 0))
+    return fits

@@ -1,0 +1,110 @@
+"""Running fits side by side in child processes. One that fails stops nothing else."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from loky import cpu_count
+
+from recsys_core.errors import ModelError, ReclensError
+from recsys_core.models.registry import find_spec
+from recsys_core.store.activity import Activities
+from recsys_core.store.folder import Store
+from recsys_core.store.manifest import ModelEntry
+from recsys_core.training.fitting import Fit, run_fit
+from recsys_core.training.process import Cancelled, ChildProcess
+
+MOST_LANES = 4  # each holds its own copy of the training data
+
+
+class Build:
+    """A queue of fits, started at once and worked through in the background."""
+
+    def __init__(self, store: Store, fits: Sequence[Fit]) -> None:
+        self.models = [fit.name for fit in fits]
+        self.quick_models = [name for name in self.models if find_spec(name).cost == 0]
+        self.errors: dict[str, str] = {}
+        self._store = store
+        self._activities = Activities(store)
+        self._fingerprint = store.reader().manifest.data.fingerprint
+        self._queue = list(fits)
+        self._unfinished = set(self.models)
+        self._changed = threading.Condition()
+        self._stopped = False
+        for name in self.models:
+            self._activities.clear(name)
+            self._activities.set(name, "queued")
+        lanes = max(1, min(cpu_count(), MOST_LANES, len(fits)))
+        pool = ThreadPoolExecutor(lanes)
+        self._lanes = [pool.submit(self._work, cpu_count() // lanes) for _ in range(lanes)]
+        pool.shutdown(wait=False)
+
+    def wait(self, models: Sequence[str] | None = None, timeout: float | None = None) -> bool:
+        """Wait until these models, or all, have finished or failed. False if time ran out."""
+        awaited = set(self.models if models is None else models)
+        with self._changed:
+            return self._changed.wait_for(lambda: not awaited & self._unfinished, timeout)
+
+    def stop(self) -> None:
+        """Drop the unfinished fits. The finished ones stay."""
+        self._stopped = True
+        for lane in self._lanes:
+            lane.result()
+
+    def _work(self, threads: int) -> None:
+        process = ChildProcess(threads)
+        try:
+            while fit := self._next_fit():
+                try:
+                    self._run(process, fit)
+                finally:
+                    self._activities.clear(fit.name)
+                    with self._changed:
+                        self._unfinished.discard(fit.name)
+                        self._changed.notify_all()
+        finally:
+            process.close()
+
+    def _next_fit(self) -> Fit | None:
+        with self._changed:
+            while self._queue:
+                for fit in self._queue:
+                    if self._unfinished.isdisjoint(find_spec(fit.name).uses):
+                        self._queue.remove(fit)
+                        return fit
+                self._changed.wait()
+        return None
+
+    def _run(self, process: ChildProcess, fit: Fit) -> None:
+        def should_stop() -> bool:
+            return self._stopped or self._activities.is_cancelled(fit.name)
+
+        try:
+            if not should_stop():
+                process.call(_fit_or_explain, self._store.folder, fit, should_stop=should_stop)
+        except Cancelled:
+            pass
+        except ReclensError as error:
+            self.errors[fit.name] = str(error)
+            self._record_failure(fit, str(error))
+
+    def _record_failure(self, fit: Fit, cause: str) -> None:
+        """A refit that fails leaves the last good fit in place."""
+        try:
+            with self._store.update() as manifest:
+                if not manifest.is_ready(fit.name):
+                    manifest.models[fit.name] = ModelEntry(
+                        spec=fit.name, error=cause, data_fingerprint=self._fingerprint
+                    )
+        except OSError as error:
+            self.errors[fit.name] += f" That could not be recorded: {error}."
+
+
+def _fit_or_explain(folder: Path, fit: Fit) -> None:
+    try:
+        run_fit(folder, fit)
+    except ReclensError:
+        raise
+    except Exception as error:
+        raise ModelError(f"{type(error).__name__}: {error}") from error

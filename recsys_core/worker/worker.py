@@ -1,0 +1,88 @@
+"""Where live scoring runs. A job is a module-level function of a `Host` and plain arguments."""
+
+import threading
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
+
+from recsys_core.errors import ReclensError
+from recsys_core.store.activity import Activities
+from recsys_core.store.folder import Store
+from recsys_core.training.host import Host, host_of
+from recsys_core.training.process import Cancelled, ChildProcess
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Job = Callable[Concatenate[Host, P], T]
+
+TIMEOUT_SECONDS = 120.0
+
+
+class Worker:
+    """One warm process with a time-out, replaced if it crashes.
+
+    A command or notebook runs built-in models in its own process instead, which saves starting
+    one. The user's models always run apart, and so does everything if `isolated`.
+    """
+
+    def __init__(self, store: Store, *, isolated: bool, timeout: float = TIMEOUT_SECONDS) -> None:
+        self._store = store
+        self._host = Host(store)
+        self._isolated = isolated
+        self._timeout = timeout
+        self._process = ChildProcess()
+        self._starting = threading.Lock()
+
+    def call(self, models: Iterable[str], job: Job[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """`job(host, ...)`, which uses `models`."""
+        entries = self._store.reader().manifest.models
+        is_foreign = any(name in entries and entries[name].origin == "python" for name in models)
+        if not (self._isolated or is_foreign):
+            return job(self._host, *args, **kwargs)
+        folder = self._store.folder
+        return self._process.call(_run, folder, job, args, kwargs, timeout=self._timeout)
+
+    def call_apart(self, key: str, job: Job[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """A long job, in a process of its own and with no time-out. It shows as activity `key`."""
+        activities, process = Activities(self._store), ChildProcess()
+        activities.set(key, "running")
+        try:
+            return process.call(
+                _run,
+                self._store.folder,
+                job,
+                args,
+                kwargs,
+                should_stop=lambda: activities.is_cancelled(key),
+            )
+        finally:
+            process.close()
+            activities.clear(key)
+
+    def start(self, key: str, job: Job[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
+        """`call_apart` in the background, unless `key` is under way. A failure stays as activity."""
+        activities = Activities(self._store)
+
+        def run() -> None:
+            try:
+                self.call_apart(key, job, *args, **kwargs)
+            except Cancelled:
+                pass
+            except Exception as error:
+                cause = str(error) if isinstance(error, ReclensError) else repr(error)
+                activities.set(key, "failed", text=cause)
+
+        with self._starting:
+            current = activities.current().get(key)
+            if current is None or current.state == "failed":
+                activities.set(key, "queued")
+                threading.Thread(target=run, daemon=True).start()
+
+    def close(self) -> None:
+        self._process.close()
+
+
+def _run(
+    folder: Path, job: Callable[..., T], args: tuple[object, ...], kwargs: dict[str, object]
+) -> T:
+    return job(host_of(folder), *args, **kwargs)
