@@ -1,0 +1,7 @@
+"""Maps of what models have learned."""
+
+from recsys_core.api.base import WorkspaceBase
+
+
+class Mapping(WorkspaceBase):
+    pass

@@ -1,0 +1,103 @@
+"""Finding a case, and what each model recommends for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from recsys_core.api.base import WorkspaceBase
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.cohorts import Cohort, find_cohort, load_cohorts, save_cohort
+from recsys_core.cases.describing import CaseView, describe_case, item_table
+from recsys_core.cases.loading import test_numbers
+from recsys_core.cases.lookup import Who, load_case
+from recsys_core.errors import InputError, ModelError
+from recsys_core.evaluation.browsing import Interest, browse
+from recsys_core.store.reader import Reader
+from recsys_core.training.outcomes import LIST_DEPTH
+from recsys_core.worker.recommending import live_list, warm_up
+
+
+@dataclass(frozen=True)
+class Recommendations:
+    lists: pd.DataFrame  # model, rank, item, name, score, hit, fallback
+    models: list[str]  # those that answered, if only with an empty list
+    errors: dict[str, str]  # why each of the others did not
+
+
+class Recommending(WorkspaceBase):
+    def case(self, who: Who) -> CaseView:
+        reader = self.reader
+        return describe_case(reader, load_case(reader, who), who)
+
+    def recommend(
+        self, who: Who, models: Sequence[str] | None = None, k: int | None = None
+    ) -> Recommendations:
+        """The top `k` of the models named, or of all. It raises only if none can answer."""
+        reader, k = self.reader, self.cutoff(k)
+        case = load_case(reader, who)
+        names = [models] if isinstance(models, str) else models or reader.manifest.ready_models()
+        if not names:
+            raise InputError("No model is ready yet. Run `reclens train` first.")
+        lists, errors = {}, {}
+        for name in names:
+            try:
+                lists[name] = self._list(reader, who, case, name, k)
+            except ModelError as error:
+                errors[name] = str(error)
+        if not lists:
+            raise ModelError(" ".join(f"{name}: {cause}" for name, cause in errors.items()))
+        found = pd.concat(lists, names=["model", None]).reset_index("model").reset_index(drop=True)
+        codes = found.pop("item").to_numpy(int)
+        found = found.join(item_table(case.vocabulary, codes))
+        found["hit"] = pd.Index(codes).isin(case.targets[0])
+        columns = ["model", "rank", "item", "name", "score", "hit", "fallback"]
+        return Recommendations(found[columns], list(lists), errors)
+
+    def browse(
+        self,
+        interest: Interest = "latest",
+        *,
+        k: int | None = None,
+        limit: int = 20,
+        cohort: str | None = None,
+    ) -> pd.DataFrame:
+        """Test cases on which the models `disagree`, `all_miss` or `all_hit`, or the `latest`."""
+        among = None if cohort is None else find_cohort(self.store, cohort).cases
+        return browse(self.reader, interest, self.cutoff(k), limit, among)
+
+    def search(self, text: str, limit: int = 10) -> pd.DataFrame:
+        """Users and sessions whose id starts with `text`: columns `user` and `session`."""
+        return self.reader.frame(
+            """WITH found AS (
+                   (SELECT person, NULL AS session, user_id AS id FROM people
+                    WHERE starts_with(lower(user_id), lower($1)) ORDER BY length(id), id LIMIT $2)
+                   UNION ALL
+                   (SELECT person, session_id, session_id AS id FROM sessions
+                    WHERE starts_with(lower(session_id), lower($1)) ORDER BY length(id), id LIMIT $2))
+               SELECT user_id AS user, session FROM found LEFT JOIN people USING (person)
+               ORDER BY length(id), id, session NULLS FIRST LIMIT $2""",
+            [text.strip(), limit],
+        )
+
+    def cohorts(self) -> dict[str, Cohort]:
+        return load_cohorts(self.store)
+
+    def save_cohort(self, name: str, cases: Sequence[int], description: str = "") -> None:
+        save_cohort(self.store, name, cases, description)
+
+    def warm_up(self, models: Sequence[str]) -> None:
+        """Load models for live scoring now, so that the first request need not wait."""
+        self.worker.call(models, warm_up, Who(history=()), models)
+
+    def _list(self, reader: Reader, who: Who, case: Cases, model: str, k: int) -> pd.DataFrame:
+        lists, number = reader.model_table(model, "lists"), int(case.number[0])
+        is_stored_only = reader.manifest.models[model].origin in ("scores", "logged")
+        if number not in test_numbers(reader) or (k > LIST_DEPTH and not is_stored_only):
+            return self.worker.call([model], live_list, who, model, k)
+        return reader.frame(
+            f"""SELECT rank, item, score, fallback
+                FROM {lists} JOIN {reader.model_table(model, "served")} USING (case_no)
+                WHERE case_no = ? AND rank <= ? ORDER BY rank""",
+            [number, k],
+        )

@@ -1,0 +1,47 @@
+"""The papers' analyses."""
+
+from typing import Any
+
+import pandas as pd
+
+from recsys_core.api.base import WorkspaceBase
+from recsys_core.metrics.per_case import check_metric
+from recsys_core.store.exhibit import Exhibit, load_exhibits
+from recsys_core.studies.study import StudyOptions, all_studies, find_study, result_key, run_study
+
+
+class Studying(WorkspaceBase):
+    def studies(self) -> pd.DataFrame:
+        """Every study: whether its result is `stored`, and the `obstacle` to running it here."""
+        reader = self.reader
+        rows = [
+            (s.name, s.title, s.question, s.source, result_key(s.name), s.obstacle(reader))
+            for s in all_studies().values()
+        ]
+        table = pd.DataFrame(
+            rows, columns=["study", "title", "question", "source", "key", "obstacle"]
+        )
+        return table.assign(stored=table["key"].isin(reader.manifest.results))
+
+    def study(self, name: str, **options: Any) -> list[Exhibit]:
+        """Run a study and store its result. Takes the fields of `StudyOptions`."""
+        self.worker.call_apart(result_key(name), run_study, name, self._options(name, options))
+        return self.study_result(name)
+
+    def start_study(self, name: str, **options: Any) -> None:
+        """The same in the background; `activities` shows its progress."""
+        self.worker.start(result_key(name), run_study, name, self._options(name, options))
+
+    def study_result(self, name: str) -> list[Exhibit]:
+        """The stored result, which is empty if its data or one of its models has changed since."""
+        reader = self.reader
+        entry = reader.manifest.results.get(result_key(name))
+        return load_exhibits(reader.part_folder(entry.part)) if entry else []
+
+    def _options(self, name: str, given: dict[str, Any]) -> StudyOptions:
+        find_study(self.reader, name)
+        checked = {
+            "k": self.cutoff(given.get("k")),
+            "metric": check_metric(given.get("metric", "hr")),
+        }
+        return StudyOptions(**(given | checked))

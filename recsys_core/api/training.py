@@ -1,0 +1,131 @@
+"""Listing and training models."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from recsys_core.api.base import WorkspaceBase
+from recsys_core.errors import InputError
+from recsys_core.models.registry import all_specs
+from recsys_core.models.spec import ModelSpec
+from recsys_core.store.exhibit import Exhibit, load_exhibits
+from recsys_core.store.manifest import Manifest, ModelEntry
+from recsys_core.training.planning import plan_fits
+from recsys_core.training.runner import Build
+
+_ORIGINS = {
+    "python": "Your own Python model.",
+    "scores": "Your own model, from its scores for the exported cases.",
+    "logged": "The lists that were shown, as logged.",
+}
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    name: str
+    title: str
+    family: str
+    summary: str
+    source: str
+    offers: tuple[str, ...]  # those of its spec, and "new_histories" if it can score live
+    entry: ModelEntry
+
+
+def built_in_models() -> pd.DataFrame:
+    """Every built-in model, whatever the data."""
+    rows = [
+        _spec_row(spec) | {"state": "untrained", "reason": None} for spec in all_specs().values()
+    ]
+    return pd.DataFrame(rows)
+
+
+class Training(WorkspaceBase):
+    def models(self) -> pd.DataFrame:
+        """Every model with its `state` here (ready, untrained, failed, not_applicable) and why."""
+        manifest = self.reader.manifest
+        rows = {name: _spec_row(spec) for name, spec in all_specs().items()}
+        for name, entry in manifest.models.items():
+            if name not in rows or entry.spec is None:
+                card = _card(name, entry)
+                rows[name] = {
+                    "model": name,
+                    "title": card.title,
+                    "family": card.family,
+                    "needs": "",
+                }
+        return pd.DataFrame([row | _state(manifest, name) for name, row in rows.items()])
+
+    def model_card(self, model: str) -> ModelCard:
+        reader = self.reader
+        reader.model_part(model)
+        return _card(model, reader.manifest.models[model])
+
+    def model_exhibits(self, model: str) -> list[Exhibit]:
+        """What the model recorded of its fit: losses, weights, feature importance."""
+        reader = self.reader
+        return load_exhibits(reader.part_folder(reader.model_part(model)))
+
+    def models_offering(self, offer: str) -> list[str]:
+        return [name for name in self.ready_models() if offer in self.model_card(name).offers]
+
+    def start_training(
+        self,
+        models: Sequence[str] | None = None,
+        *,
+        seed: int = 0,
+        tune: int = 0,
+        configs: Mapping[str, Mapping[str, Any]] | None = None,
+        again: bool = False,
+    ) -> Build:
+        """Fit the default models, `["all"]` or those named, in the background.
+
+        Models that are ready with this seed are skipped, unless `again`. `configs` holds settings
+        by model, and `tune` is a number of trials on the validation cases.
+        """
+        if not 0 <= seed < 2**31 or tune < 0:
+            raise InputError("--seed and --tune take whole numbers from 0, below 2,147,483,648.")
+        names = [models] if isinstance(models, str) else models
+        fits = plan_fits(
+            self.reader.manifest, names, seed=seed, trials=tune, configs=configs or {}, again=again
+        )
+        return Build(self.store, fits)
+
+    def train(self, models: Sequence[str] | None = None, **options: Any) -> pd.DataFrame:
+        """`start_training`, waited for. A row per fit: its `model`, and its `error` or None."""
+        build = self.start_training(models, **options)
+        try:
+            build.wait()
+        finally:
+            build.stop()
+        errors = [build.errors.get(name) for name in build.models]
+        return pd.DataFrame({"model": build.models, "error": errors}, dtype=object)
+
+
+def _spec_row(spec: ModelSpec) -> dict[str, Any]:
+    needs = ", ".join(spec.needs)
+    return {"model": spec.name, "title": spec.title, "family": spec.family, "needs": needs}
+
+
+def _card(name: str, entry: ModelEntry) -> ModelCard:
+    spec = all_specs().get(entry.spec or "")
+    if spec is None:
+        offers = ("new_histories",) if entry.origin == "python" else ()
+        return ModelCard(name, name, "yours", _ORIGINS.get(entry.origin, ""), "", offers, entry)
+    title = spec.title + name.removeprefix(spec.name).replace("-", " ")
+    offered = ("new_histories", *spec.offers)
+    return ModelCard(name, title, spec.family, spec.summary, spec.source, offered, entry)
+
+
+def _state(manifest: Manifest, name: str) -> dict[str, str | None]:
+    entry, spec = manifest.models.get(name), all_specs().get(name)
+    if manifest.is_ready(name):
+        return {"state": "ready", "reason": None}
+    if spec and (obstacle := spec.obstacle(manifest.data.summary)):
+        return {"state": "not_applicable", "reason": obstacle}
+    if entry is None:
+        return {"state": "untrained", "reason": None}
+    if entry.data_fingerprint != manifest.data.fingerprint:
+        return {"state": "untrained", "reason": "it was trained on other data"}
+    return {"state": "failed", "reason": entry.error}

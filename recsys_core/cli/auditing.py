@@ -1,0 +1,5 @@
+"""Commands for auditing."""
+
+import typer
+
+commands = typer.Typer()

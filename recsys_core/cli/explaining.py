@@ -1,0 +1,5 @@
+"""Commands for explaining."""
+
+import typer
+
+commands = typer.Typer()

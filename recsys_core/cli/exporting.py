@@ -1,0 +1,5 @@
+"""Commands for exporting."""
+
+import typer
+
+commands = typer.Typer()

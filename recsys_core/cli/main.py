@@ -1,0 +1,48 @@
+"""The `reclens` command. Each module beside this one imports the API only when a command runs."""
+
+import typer
+
+from recsys_core.cli import (
+    auditing,
+    evaluating,
+    explaining,
+    exporting,
+    importing,
+    mapping,
+    own_models,
+    recommending,
+    serving,
+    studying,
+    training,
+)
+from recsys_core.errors import ReclensError
+
+app = typer.Typer(
+    help="See what recommenders suggest to a person, why, and whom they serve worse.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (
+    serving,
+    importing,
+    training,
+    own_models,
+    evaluating,
+    recommending,
+    explaining,
+    exporting,
+    auditing,
+    mapping,
+    studying,
+):
+    app.add_typer(module.commands)
+
+
+def main() -> None:
+    try:
+        app()
+    except (ReclensError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise SystemExit(2) from None

@@ -1,0 +1,5 @@
+"""Commands for mapping."""
+
+import typer
+
+commands = typer.Typer()

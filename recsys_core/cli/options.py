@@ -1,0 +1,54 @@
+"""Arguments that several commands take."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from recsys_core.errors import InputError
+
+if TYPE_CHECKING:
+    from recsys_core import Who, Workspace
+
+Folder = Annotated[Path, typer.Argument(metavar="WS", help="The workspace folder.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+K = Annotated[
+    int | None,
+    typer.Option("--k", min=1, help="List length. Default: 10, or 3 for up to 30 items."),
+]
+Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The random seed.")]
+User = Annotated[str | None, typer.Option(metavar="ID", help="This user's latest case.")]
+Session = Annotated[str | None, typer.Option(metavar="ID", help="This session's case.")]
+History = Annotated[
+    str | None, typer.Option(metavar="A,B,C", help="Item ids of one session, oldest first.")
+]
+Case = Annotated[int | None, typer.Option(metavar="N", help="A case by its number.")]
+Port = Annotated[int | None, typer.Option(min=1, max=65535, help="Default: 8501 or the next free.")]
+Browser = Annotated[bool, typer.Option(help="Open the dashboard in a browser.")]
+Serve = Annotated[bool, typer.Option(help="Serve the dashboard, or only build and exit.")]
+
+
+def workspace(folder: Path) -> "Workspace":
+    from recsys_core.api.workspace import Workspace
+
+    return Workspace(folder)
+
+
+def who(user: str | None, session: str | None, history: str | None, case: int | None) -> "Who":
+    from recsys_core.cases.lookup import Who
+
+    return Who(user, session, None if history is None else tuple(listed(history) or ()), case)
+
+
+def listed(text: str | None) -> list[str] | None:
+    """The names in `a, b,c`."""
+    return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
+
+
+def pairs(flag: str, given: list[str] | None) -> dict[str, str]:
+    """The values of a repeated `KEY=VALUE` flag."""
+    for text in given or []:
+        if "=" not in text:
+            raise InputError(f"{flag} takes KEY=VALUE, not '{text}'.")
+    split = (text.split("=", 1) for text in given or [])
+    return {key.strip(): value.strip() for key, value in split}

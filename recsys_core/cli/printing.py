@@ -1,0 +1,78 @@
+"""Results go to standard output; progress and warnings to standard error."""
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from recsys_core import Workspace
+    from recsys_core.store.exhibit import Exhibit
+    from recsys_core.training.runner import Build
+
+SIMULATED = "Simulated data: these figures describe no real people."
+
+
+def print_json(result: dict[str, Any], workspace: "Workspace | None" = None) -> None:
+    label = {"simulated": workspace.summary().simulated} if workspace else {}
+    print(json.dumps(result | label, indent=1, allow_nan=False))
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def label_if_simulated(workspace: "Workspace") -> None:
+    if workspace.summary().simulated:
+        print(SIMULATED)
+
+
+def print_table(table: "pd.DataFrame", title: str = "") -> None:
+    from rich.box import SIMPLE_HEAD
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    drawn = Table(box=SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for name, column in table.items():
+        justify = "right" if column.dtype.kind in "if" else "left"
+        drawn.add_column(Text(str(name)), justify=justify, overflow="fold")  # type: ignore[arg-type]
+    for row in table.astype(object).where(table.notna(), "").itertuples(index=False):
+        drawn.add_row(*(Text(f"{v:.4f}" if isinstance(v, float) else str(v)) for v in row))
+    if title:
+        print(title)
+    Console(width=None if sys.stdout.isatty() else 200).print(drawn)
+    print()
+
+
+def print_exhibits(exhibits: Sequence["Exhibit"]) -> None:
+    for exhibit in exhibits:
+        print_table(exhibit.table, f"{exhibit.title}\n{exhibit.text}")
+
+
+def follow(workspace: "Workspace", build: "Build", models: Sequence[str] | None = None) -> None:
+    """Show the progress of these fits, or of all, until they have ended."""
+    from rich.console import Console
+    from rich.text import Text
+
+    waiting = list(build.models if models is None else models)
+    console = Console(stderr=True)
+    with console.status("Starting") as status:
+        while waiting:
+            build.wait(waiting, timeout=0.25)
+            for name in [name for name in waiting if build.wait([name], timeout=0)]:
+                waiting.remove(name)
+                console.print(Text(f"{name}: {_ending(workspace, build, name)}"), soft_wrap=True)
+            running = [a for a in workspace.activities().values() if a.state == "running"]
+            doing = "; ".join(f"{each.key}: {each.text}" for each in running)
+            status.update(Text(f"{len(waiting)} to go. {doing}"))
+
+
+def _ending(workspace: "Workspace", build: "Build", name: str) -> str:
+    if name in build.errors:
+        return f"failed. {build.errors[name]}"
+    if name not in workspace.ready_models():
+        return "cancelled"
+    return f"ready in {workspace.model_card(name).entry.seconds:.1f} s"

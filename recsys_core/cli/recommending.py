@@ -1,0 +1,62 @@
+"""`reclens recommend`."""
+
+from typing import Annotated
+
+import typer
+
+from recsys_core.cli import options
+from recsys_core.cli.printing import label_if_simulated, print_json, print_table, say
+
+commands = typer.Typer()
+
+
+@commands.command()
+def recommend(
+    folder: options.Folder,
+    user: options.User = None,
+    session: options.Session = None,
+    history: options.History = None,
+    case: options.Case = None,
+    model: Annotated[str | None, typer.Option(metavar="A,B", help="Default: all.")] = None,
+    k: options.K = None,
+    as_json: options.Json = False,
+) -> None:
+    """Print the top items of one model, or of all, for a user, a session or a history."""
+    from recsys_core.store.exhibit import records
+
+    workspace, who = options.workspace(folder), options.who(user, session, history, case)
+    view = workspace.case(who)
+    found = workspace.recommend(who, options.listed(model), k)
+    lists = {name: found.lists[found.lists["model"] == name] for name in found.models}
+    fallbacks = [name for name, rows in lists.items() if rows["fallback"].any()]
+    if view.used_in_training:
+        say("This case was used in training, so the models may simply remember it.")
+    if view.ignored:
+        say(f"Ignored, as never seen in training: {', '.join(view.ignored)}.")
+    if fallbacks:
+        say(f"Fallback lists, from models that can read nothing here: {', '.join(fallbacks)}.")
+    for name, cause in found.errors.items():
+        say(f"{name} gave no list. {cause}")
+    shown = ["rank", "item", "name", "score", "hit"]
+    if as_json:
+        result = {
+            "case": view.number,
+            "used_in_training": view.used_in_training,
+            "history": view.timeline["item"].dropna().tolist(),
+            "targets": view.targets["item"].tolist(),
+            "ignored": view.ignored,
+            "models": [
+                {"model": name, "fallback": name in fallbacks, "items": records(rows[shown])}
+                for name, rows in lists.items()
+            ],
+            "errors": found.errors,
+        }
+        print_json(result, workspace)
+        return
+    label_if_simulated(workspace)
+    chosen = ", ".join(view.targets["name"])
+    print(
+        f"{view.title}: {len(view.timeline):,} events{f', then chose {chosen}' if chosen else ''}\n"
+    )
+    for name, rows in lists.items():
+        print_table(rows[shown].assign(hit=rows["hit"].map({True: "yes", False: ""})), name)

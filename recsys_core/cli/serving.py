@@ -1,0 +1,75 @@
+"""`reclens demo` and `reclens serve`."""
+
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from recsys_core.cli import options
+from recsys_core.cli.dashboard import dashboard, free_port
+from recsys_core.cli.printing import follow, say
+
+if TYPE_CHECKING:
+    from recsys_core import Workspace
+
+commands = typer.Typer()
+
+
+@commands.command()
+def demo(
+    folder: Annotated[Path, typer.Argument(metavar="[WS]")] = Path("reclens-demo"),
+    models: Annotated[str, typer.Option(metavar="A,B|all", help="The models to fit.")] = "all",
+    users: Annotated[int | None, typer.Option(min=100, help="Customers to simulate.")] = None,
+    port: options.Port = None,
+    browser: options.Browser = True,
+    serve: options.Serve = True,
+) -> None:
+    """Simulate an insurer, build its models and open the dashboard."""
+    from recsys_core.api.demo import import_demo
+
+    workspace = options.workspace(folder)
+    import_demo(workspace, users=users)
+    summary = workspace.summary()
+    say(f"Simulated {summary.users:,} customers and {summary.events:,} events in {folder}.")
+    build_and_serve(workspace, options.listed(models), port=port, browser=browser, serve=serve)
+
+
+@commands.command()
+def serve(
+    folder: options.Folder, port: options.Port = None, browser: options.Browser = True
+) -> None:
+    """Open the dashboard."""
+    _stop_on_termination()
+    with dashboard(options.workspace(folder).folder, free_port(port), browser=browser) as server:
+        server.wait()
+
+
+def build_and_serve(
+    workspace: "Workspace",
+    models: Sequence[str] | None,
+    *,
+    port: int | None,
+    browser: bool,
+    serve: bool,
+) -> None:
+    """Open the dashboard as soon as the quick models are ready; the others go on training."""
+    _stop_on_termination()
+    port = free_port(port) if serve else 0
+    build = workspace.start_training(models)
+    try:
+        if not serve:
+            follow(workspace, build)
+            return
+        follow(workspace, build, build.quick_models)
+        with dashboard(workspace.folder, port, browser=browser) as server:
+            follow(workspace, build, [m for m in build.models if m not in build.quick_models])
+            server.wait()
+    finally:
+        build.stop()
+
+
+def _stop_on_termination() -> None:
+    """Leave by an exception, as on Ctrl-C, so that the server and the fits are stopped too."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
