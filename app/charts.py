@@ -1,0 +1,102 @@
+"""Colours and charts that the pages share."""
+
+import html
+from collections.abc import Iterable
+from typing import Any
+from zlib import crc32
+
+import pandas as pd
+import plotly.express as px
+import plotly.graph_objects as go
+import streamlit as st
+
+from app.tables import table
+from app.text import paragraph, plain
+from recsys_core.models.registry import all_specs
+from recsys_core.store.exhibit import Chart, Exhibit
+
+# Okabe and Ito's colours, then some of Paul Tol's: both sets are safe for colour-blind readers.
+PALETTE = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
+    *("#7b68c8", "#999933", "#aa4499", "#44aa99", "#cc6677", "#ddcc77"),
+)
+GREY = "#8a949e"
+FOR, AGAINST = "#0072b2", "#d55e00"
+
+
+def model_colour(model: str) -> str:
+    built_in = [name for name, spec in all_specs().items() if spec.family != "baseline"]
+    if model in built_in:
+        return PALETTE[built_in.index(model) % len(PALETTE)]
+    return GREY if model in all_specs() else PALETTE[crc32(model.encode()) % len(PALETTE)]
+
+
+def group_colours(groups: Iterable[str]) -> dict[str, str]:
+    """Pass all of an attribute's groups in their natural order, so that each keeps its colour."""
+    known = [group for group in groups if group != "unknown"]
+    return {"unknown": GREY} | {g: PALETTE[at % len(PALETTE)] for at, g in enumerate(known)}
+
+
+def chart_text(text: object) -> str:
+    """`text` for a Plotly label, which would read some HTML."""
+    return html.escape(str(text), quote=False)
+
+
+def draw(figure: go.Figure, key: str, height: int = 320, **settings: Any) -> Any:
+    figure.update_layout(
+        margin={"l": 0, "r": 10, "t": 30, "b": 0},
+        height=height,
+        legend={"orientation": "h", "yanchor": "bottom", "y": 1.02, "x": 0, "title": None},
+    )
+    config = {"displaylogo": False, "displayModeBar": False} | settings.pop("config", {})
+    return st.plotly_chart(figure, key=f"chart-{key}", config=config, **settings)
+
+
+def show_exhibit(exhibit: Exhibit, key: str) -> None:
+    st.markdown(f"#### {plain(exhibit.title)}")
+    paragraph(exhibit.text)
+    if exhibit.chart is None or exhibit.table.empty:
+        table(exhibit.table, key)
+        return
+    figure, height = chart_of(exhibit.table, exhibit.chart)
+    draw(figure, key, height)
+    with st.expander("The numbers"):
+        table(exhibit.table, key)
+
+
+def chart_of(rows: pd.DataFrame, chart: Chart) -> tuple[go.Figure, int]:
+    """A figure, and the height that suits it."""
+    labels = [name for name, column in rows.items() if column.dtype.kind not in "iufM"]
+    rows = rows.assign(**{name: rows[name].map(chart_text) for name in labels})
+    is_flat = chart.y in labels
+    height = max(200, 90 + 26 * rows[chart.y].nunique()) if is_flat else 340
+    if chart.kind == "heatmap":
+        cells = go.Heatmap(
+            x=rows[chart.x], y=rows[chart.y], z=rows[chart.color], colorscale="Blues"
+        )
+        figure = go.Figure(cells).update_layout(xaxis_title=chart.x, yaxis_title=chart.y)
+        return figure.update_yaxes(autorange="reversed"), height
+    options: dict[str, Any] = {"color_discrete_sequence": PALETTE}
+    if chart.color:
+        rows[chart.color] = rows[chart.color].astype(str)
+        if chart.color == "model":
+            options["color_discrete_map"] = {m: model_colour(m) for m in rows["model"].unique()}
+    if chart.low and chart.high:
+        axis, value = ("x", rows[chart.x]) if is_flat else ("y", rows[chart.y])
+        options[f"error_{axis}"] = rows[chart.high] - value
+        options[f"error_{axis}_minus"] = value - rows[chart.low]
+    plot, own = {
+        "bar": (px.bar, {"barmode": "group"}),
+        "line": (px.line, {"markers": True, "render_mode": "svg"}),
+        "dots": (px.scatter, {"render_mode": "svg"}),
+    }[chart.kind]
+    figure = plot(
+        rows, chart.x, chart.y, color=chart.color, facet_col=chart.facet, **options, **own
+    )
+    figure.for_each_annotation(lambda note: note.update(text=note.text.partition("=")[2]))
+    figure.update_layout(scattermode="group" if chart.kind == "dots" else None)
+    if is_flat:
+        figure.update_yaxes(type="category", autorange="reversed", title=None)
+    elif chart.x in labels:
+        figure.update_xaxes(type="category")
+    return figure, height

@@ -1,0 +1,40 @@
+"""The open workspace, and caching of what pages read from it."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+import streamlit as st
+
+from recsys_core import Workspace
+
+ASSETS = Path(__file__).parents[1] / "assets"
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def workspace() -> Workspace:
+    """The one that was served, unless this browser session has switched to another."""
+    return _open(st.session_state.get("workspace", os.environ["RECLENS_WORKSPACE"]))
+
+
+def cached(function: Callable[Concatenate[Workspace, P], T]) -> Callable[P, T]:
+    """`function` of the open workspace, remembered until its data, models or results change."""
+
+    def read(*args: P.args, **kwargs: P.kwargs) -> T:
+        opened = workspace()
+        key = (function.__module__, function.__qualname__, str(opened.folder), opened.version())
+        return cast(T, _remember(key, args, kwargs, lambda: function(opened, *args, **kwargs)))
+
+    return read
+
+
+@st.cache_resource(show_spinner=False)
+def _open(folder: str) -> Workspace:
+    return Workspace(folder, isolated=True)
+
+
+@st.cache_data(max_entries=512, show_spinner=False)
+def _remember(key: object, args: object, kwargs: object, _compute: Callable[[], Any]) -> Any:
+    return _compute()

@@ -1,0 +1,26 @@
+"""The dashboard's entry: the pages, and what surrounds each of them."""
+
+import streamlit as st
+
+from app import selection
+from app.context import ASSETS, workspace
+from app.navigation import pages
+from app.progress import build_progress
+from app.text import notice
+from recsys_core.errors import ReclensError
+
+st.set_page_config(page_title="reclens", page_icon=":material/search_insights:", layout="wide")
+st.logo(ASSETS / "logo.svg", size="large")
+st.html(ASSETS / "style.css")
+page = st.navigation(list(pages().values()), position="top")
+selection.restore()
+try:
+    if workspace().exists():
+        build_progress()
+        page.run()
+    elif page.url_path == "data":
+        page.run()
+    else:
+        st.switch_page(pages()["data"])
+except ReclensError as error:
+    notice(str(error), "error")

@@ -1,0 +1,30 @@
+"""The strip above every page: whether the data is simulated, and what is being built."""
+
+import streamlit as st
+
+from app.context import workspace
+from app.text import counted, plain
+
+POLL_SECONDS = 2
+
+
+def build_progress() -> None:
+    opened = workspace()
+    st.session_state["shown version"] = opened.version()
+    is_busy = any(each.state != "failed" for each in opened.activities().values())
+    st.fragment(_strip, run_every=POLL_SECONDS if is_busy else None)()
+
+
+def _strip() -> None:
+    opened = workspace()
+    pending = [each for each in opened.activities().values() if each.state != "failed"]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if opened.summary().simulated:
+            st.badge("Simulated data: no real people", icon=":material/science:", color="orange")
+        if pending:
+            running = ", ".join(each.key for each in pending if each.state == "running")
+            ready = counted(len(opened.ready_models()), "model")
+            text = f"{ready} ready, {len(pending)} to go. Now: {running or 'starting'}"
+            st.badge(plain(text), icon=":material/progress_activity:", color="blue")
+    if opened.version() != st.session_state["shown version"]:
+        st.rerun()

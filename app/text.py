@@ -1,0 +1,42 @@
+"""Showing text. A name or id from a user's file is never read as HTML or Markdown."""
+
+import re
+from typing import Literal
+
+import streamlit as st
+from jinja2 import Environment, PackageLoader
+from markupsafe import Markup
+
+_TEMPLATES = Environment(loader=PackageLoader("app"), autoescape=True, trim_blocks=True)
+
+
+def lead(sentence: str) -> None:
+    """The finding that a page opens with."""
+    st.html(Markup('<p class="lead">{}</p>').format(sentence))
+
+
+def paragraph(text: str) -> None:
+    st.html(Markup('<p style="margin: 0">{}</p>').format(text))
+
+
+def caption(text: str) -> None:
+    st.html(Markup('<p class="muted" style="margin: 0">{}</p>').format(text))
+
+
+def notice(text: str, kind: Literal["info", "warning", "error"] = "info") -> None:
+    st.html(Markup('<p class="notice {}" role="status">{}</p>').format(kind, text))
+
+
+def render(template: str, **values: object) -> None:
+    """Draw a file of `templates`, which escapes every value."""
+    st.html(_TEMPLATES.get_template(template).render(values))
+
+
+def plain(text: str) -> str:
+    """`text` for a label or heading, which Streamlit reads as Markdown."""
+    # Links and emoji are recognised even when escaped; a word joiner breaks them up.
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", re.sub(r"(?<=[:.@])(?=[^\s\d])", "\u2060", text))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

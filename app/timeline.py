@@ -1,0 +1,55 @@
+"""A case's history, visit by visit, and what the person then chose."""
+
+from itertools import groupby
+from typing import Any
+
+import pandas as pd
+
+from app.context import workspace
+from app.text import caption, render
+from recsys_core.cases.describing import CaseView
+
+MOST_EVENTS = 60
+
+
+def show_timeline(view: CaseView) -> None:
+    task = workspace().summary().task
+    facts = [f"{name}: {_value(value)}" for name, value in view.profile.items()]
+    if view.owned:
+        more = f" and {len(view.owned) - 6:,} more" if len(view.owned) > 6 else ""
+        facts.append(f"already has: {', '.join(view.owned[:6])}{more}")
+    if facts:
+        caption(" · ".join(facts))
+    shown = view.timeline.tail(MOST_EVENTS)
+    visits = shown.groupby((shown["visit"] != shown["visit"].shift()).cumsum())
+    verb = "Then bought" if task in ("next-purchase", "next-basket") else "Then chose"
+    render(
+        "timeline.html",
+        hidden=len(view.timeline) - len(shown),
+        visits=[_visit(events, view, task) for _, events in visits],
+        targets=list(view.targets["name"]),
+        outcome=verb + _when(view.time),
+    )
+
+
+def _visit(events: pd.DataFrame, view: CaseView, task: str) -> dict[str, Any]:
+    first = events.iloc[0]
+    kind = "Call" if first["channel"] == "call" else "Basket" if task == "next-basket" else "Visit"
+    styles = events["item"].map(
+        lambda item: "ignored" if item in view.ignored else "item" if pd.notna(item) else ""
+    )
+    chips = [
+        {"label": label, "style": style, "times": len(list(run))}
+        for (label, style), run in groupby(zip(events["label"], styles, strict=True))
+    ]
+    return {"heading": kind + _when(first["time"]), "channel": first["channel"], "events": chips}
+
+
+def _when(time: pd.Timestamp | None) -> str:
+    return "" if time is None or pd.isna(time) else f" · {time.day} {time:%b %Y, %H:%M}"
+
+
+def _value(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.10g}"
+    return "unknown" if value is None else str(value)

@@ -1,0 +1,7 @@
+"""Data."""
+
+from app.text import lead
+
+
+def show() -> None:
+    lead("Not built yet.")

@@ -1,0 +1,7 @@
+"""Explanation."""
+
+from app.text import lead
+
+
+def show() -> None:
+    lead("Not built yet.")

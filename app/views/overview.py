@@ -1,0 +1,95 @@
+"""Overview: the data in brief, the best model, and where to look next."""
+
+import streamlit as st
+
+from app.context import cached, workspace
+from app.leaderboard import best_model_sentence, leaderboard_chart
+from app.navigation import go_to
+from app.text import caption, counted, lead, notice, paragraph, plain
+from app.views.fairness import show_largest_gap
+from recsys_core import Who, Workspace
+from recsys_core.evaluation.browsing import Interest
+from recsys_core.store.manifest import DataSummary
+
+SHOWN_MODELS = 8
+_TASKS = {
+    "next-item": "A case asks for a session's last item, given the events before it.",
+    "next-purchase": "A case asks what a person bought, given the visits and calls before it.",
+    "next-basket": "A case asks for a person's next basket, given their earlier ones.",
+    "held-out": "A case asks for a person's held-out items, given their other interactions.",
+    "logged": "A case is a list that was shown, and what the person then chose.",
+}
+_WORTH_OPENING: dict[Interest, str] = {
+    "disagree": "The models disagree",
+    "all_miss": "Every model misses",
+    "all_hit": "Every model is right",
+}
+
+
+def show() -> None:
+    summary = workspace().summary()
+    board = cached(Workspace.evaluate)()
+    if board.empty:
+        lead("The data is ready, and no model is yet. Train some on the Data page.")
+    else:
+        lead(best_model_sentence(board, summary.default_k))
+    _show_data(summary)
+    if not board.empty:
+        models, fairness = st.columns([3, 2], gap="large")
+        with models:
+            st.subheader("Which model is best?", anchor=False)
+            is_shown = (board.index < SHOWN_MODELS) | (board["model"] == "popular")
+            leaderboard_chart(board[is_shown], "hr", summary.default_k)
+            if st.button(f"Compare {counted(len(board), 'model')}"):
+                go_to("models")
+        with fairness:
+            st.subheader("Who is served worse?", anchor=False)
+            show_largest_gap(board["model"][0])
+        _show_cases()
+    _show_build()
+
+
+def _show_data(summary: DataSummary) -> None:
+    counts = {
+        "Events": summary.events,
+        "Users": summary.users,
+        "Sessions": summary.sessions,
+        "Items": summary.items,
+        "Test cases": summary.test_cases,
+    }
+    counts = {label: count for label, count in counts.items() if count}
+    for column, (label, count) in zip(st.columns(len(counts)), counts.items(), strict=True):
+        column.metric(label, f"{count:,}", border=True)
+    text = _TASKS[summary.task]
+    if summary.first_time and summary.last_time and summary.test_from:
+        text += (
+            f" The log runs from {summary.first_time[:10]} to {summary.last_time[:10]}, and models"
+            f" are tested on the cases from {summary.test_from[:10]}."
+        )
+    caption(text)
+
+
+def _show_cases() -> None:
+    found = {interest: cached(Workspace.browse)(interest) for interest in _WORTH_OPENING}
+    found = {interest: cases for interest, cases in found.items() if len(cases)}
+    st.subheader("Cases worth opening", anchor=False)
+    for column, (interest, cases) in zip(st.columns(3), found.items(), strict=False):
+        number = int(cases["case"][0])
+        view = cached(Workspace.case)(Who(case=number))
+        with column.container(border=True, height="stretch"):
+            st.markdown(f"**{_WORTH_OPENING[interest]}**")
+            events = (
+                f", after {counted(len(view.timeline), 'event')}," if len(view.timeline) else ""
+            )
+            paragraph(f"{view.title}{events} chose {', '.join(view.targets['name'][:3])}.")
+            if st.button("Open this case", key=f"open-{interest}"):
+                go_to("recommendations", case=number, browse=interest)
+
+
+def _show_build() -> None:
+    for activity in workspace().activities().values():
+        if activity.state == "running":
+            st.progress(min(activity.share, 1.0), plain(f"{activity.key}: {activity.text}"))
+    models = workspace().models()
+    for row in models[models["state"] == "failed"].itertuples():
+        notice(f"{row.title} failed. {row.reason}", "error")
