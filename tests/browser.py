@@ -1,0 +1,73 @@
+"""Fixtures that drive the dashboard in Chromium."""
+
+import os
+import shutil
+import socket
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from recsys_core.cli.dashboard import ADDRESS, dashboard
+
+QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
+TIMEOUT = 90_000
+expect.set_options(timeout=TIMEOUT)
+
+
+def find_chromium():
+    found = (shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome"))
+    return os.environ.get("RECLENS_CHROMIUM") or next(filter(None, found), None)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    if not (path := find_chromium()):
+        if os.environ.get("CI"):
+            pytest.fail("CI needs Chromium for the browser tests.")
+        pytest.skip("No Chromium on PATH. Install it, or set RECLENS_CHROMIUM to its path.")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(chromium):
+    """A new tab at laptop size."""
+    context = chromium.new_context(viewport={"width": 1366, "height": 900})
+    context.set_default_timeout(TIMEOUT)
+    yield context.new_page()
+    context.close()
+
+
+@pytest.fixture(scope="module")
+def serve(chromium):
+    """`serve(workspace)`: the URL of its dashboard, which runs until the module's tests end."""
+    urls = {}
+    with ExitStack() as servers:
+
+        def start(workspace):
+            if workspace.folder not in urls:
+                with socket.create_server((ADDRESS, 0)) as probe:
+                    port = probe.getsockname()[1]
+                servers.enter_context(dashboard(workspace.folder, port, browser=False))
+                urls[workspace.folder] = f"http://{ADDRESS}:{port}"
+            return urls[workspace.folder]
+
+        yield start
+
+
+def settle(page):
+    """Wait until the page has finished drawing, and fail if it shows a traceback."""
+    page.wait_for_selector(".lead, .notice, [data-testid=stException]")
+    page.wait_for_timeout(300)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    assert not page.get_by_test_id("stException").all_inner_texts()
+
+
+def choose(page, label, option):
+    """Pick `option` in the select box called `label`."""
+    page.get_by_test_id("stSelectbox").filter(has_text=label).first.get_by_role("combobox").click()
+    page.get_by_role("option", name=option).first.click()
+    settle(page)

@@ -1,0 +1,68 @@
+"""Fixtures for all tests. Workspaces are real ones, built once per run."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from filelock import FileLock
+
+from recsys_core import Workspace
+from recsys_core.api.demo import import_demo
+from tests import planted
+
+pytest_plugins = ["tests.browser"]
+
+
+@pytest.fixture(scope="session")
+def built_once(tmp_path_factory):
+    """`built_once(name, build)`: a workspace that `build(workspace)` fills, shared by all workers."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
+
+    def get(name, build):
+        workspace = Workspace(root / name)
+        with FileLock(root / f"{name}.lock"):
+            if not workspace.exists():
+                build(workspace)
+        return workspace
+
+    return get
+
+
+@pytest.fixture(scope="session")
+def insurer(built_once):
+    """The demo insurer with 600 customers (next-purchase, calls, profiles) and the quick models."""
+
+    def build(workspace):
+        import_demo(workspace, users=600)
+        planted.fit(workspace, "popular", "random", "item-knn", "sknn")
+
+    return built_once("insurer", build)
+
+
+@pytest.fixture(scope="session")
+def shop(built_once):
+    """A next-item log of 40 items, in which item n tends to follow n - 1, and the quick models."""
+
+    def build(workspace):
+        workspace.import_data(events=planted.chain_events(), repeats="allow")
+        planted.fit(workspace, "popular", "random", "item-knn", "sknn")
+
+    return built_once("shop", build)
+
+
+@pytest.fixture
+def reclens():
+    """Runs the command. `.json` on the result is its parsed output, given `--json`."""
+
+    def run(*arguments, code=0):
+        command = [sys.executable, "-m", "recsys_core.cli", *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, text=True, timeout=600)
+        assert result.returncode == code, result.stderr
+        assert "Traceback" not in result.stderr
+        result.json = json.loads(result.stdout) if "--json" in arguments and not code else None
+        return result
+
+    return run
