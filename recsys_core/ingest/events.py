@@ -1,5 +1,6 @@
 """The event log."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from recsys_core.errors import InputError
@@ -87,26 +88,27 @@ def split_of(table: Table) -> str:
 def _distinct(table: Table, column: str) -> dict[str, str | None]:
     """Each value as written, and cleaned. Cleaning a few labels is cheaper than every row."""
     name = quoted(column)
-    clean = rf"regexp_replace({table.text(column)}, '^(-?\d+)\.0+$', '\1')"
     return dict(
         table.db.execute(
-            f"""SELECT {name}::VARCHAR, {clean}
+            f"""SELECT {name}::VARCHAR, {table.category(column)}
             FROM (SELECT DISTINCT {name} FROM {table} WHERE {name} IS NOT NULL)"""
         ).fetchall()
     )
 
 
-def _translated(column: str, changes: dict[str, str], otherwise: str) -> str:
-    cases = " ".join(f"WHEN {literal(old)} THEN {literal(new)}" for old, new in changes.items())
+def _translated(column: str, changes: Mapping[str, str | None], otherwise: str) -> str:
+    cases = " ".join(
+        f"WHEN {literal(old)} THEN {literal(new) if new else 'NULL'}"
+        for old, new in changes.items()
+    )
     return f"(CASE {quoted(column)}::VARCHAR {cases} ELSE {otherwise} END)" if cases else otherwise
 
 
 def _label(table: Table, column: str) -> str:
-    raw = f"{quoted(column)}::VARCHAR"
-    clean = rf"regexp_replace({table.text(column)}, '^(-?\d+)\.0+$', '\1')"
-    untidy = f"""SELECT true FROM (SELECT DISTINCT {quoted(column)} FROM {table})
-        WHERE {raw} IS DISTINCT FROM {clean}"""
-    return clean if scalar(table.db, untidy) else raw
+    untidy = {raw: clean for raw, clean in _distinct(table, column).items() if raw != clean}
+    if len(untidy) > 20:
+        return table.category(column)
+    return _translated(column, untidy, f"{quoted(column)}::VARCHAR")
 
 
 def _channel(table: Table) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import duckdb
 import fastexcel
 import pyarrow as pa
+import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from recsys_core.errors import InputError
@@ -104,13 +105,28 @@ def _scan_workbook(db: DuckDBPyConnection, path: Path, part: Part, expected: Exp
     name = _choose(fits, part, expected, "sheet")
     start, has_header = find_header(heads[name], expected)
     return Scan(
-        _register(db, sheets[name][start + has_header :].columns),
+        _register(db, _exact(book, name, sheets[name], start + has_header)),
         heads[name][start] if has_header else [""] * sheets[name].num_columns,
         has_header=has_header,
         first_row=start + has_header + 1,
         skipped=[text for row in heads[name][:start] if (text := " ".join(row).strip())],
         inner=name if len(sheets) > 1 else None,
     )
+
+
+def _exact(book: fastexcel.ExcelReader, name: str, texts: Any, start: int) -> list[Any]:
+    """A sheet's columns as text. Its library rounds fractions, and spells out rounded ids."""
+    numbers, truths = (
+        book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_arrow()
+        for kind in ("float", "boolean")
+    )
+    columns = []
+    for text, number, truth in zip(texts.columns, numbers.columns, truths.columns, strict=True):
+        inexact = pc.or_(pc.not_equal(number, pc.floor(number)), pc.greater(number, 2.0**53))
+        is_number = pc.and_(pc.is_valid(truth), pc.invert(pc.match_substring(text, ":")))
+        redone = pc.fill_null(pc.and_(is_number, inexact), False)
+        columns.append(pc.if_else(redone, number.cast(text.type), text)[start:])
+    return columns
 
 
 def _scan_database(db: DuckDBPyConnection, path: Path, part: Part, expected: Expected) -> Scan:

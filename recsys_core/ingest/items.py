@@ -4,6 +4,7 @@ from typing import Any
 
 from recsys_core.errors import InputError
 from recsys_core.ingest.header import key
+from recsys_core.ingest.labels import merge_spellings
 from recsys_core.ingest.numbers import try_number
 from recsys_core.ingest.reader import Reader
 from recsys_core.ingest.reading import counted, listed
@@ -43,6 +44,9 @@ def store_items(reader: Reader, table: Table) -> None:
                 SELECT {item}, {feature} AS f, unnest({_values(table, column)}) AS v FROM {table})
             WHERE f IS NOT NULL AND v <> '' ORDER BY ALL"""
         )
+    # An id's case may matter, so each id is compared only with itself.
+    within = "if(suffix(feature, '_id'), feature || value, feature)"
+    merge_spellings(db, reader.reading, "item_features", "value", within=within)
 
 
 def stand_in(reader: Reader, attribute: str) -> None:
@@ -88,7 +92,8 @@ def stand_in(reader: Reader, attribute: str) -> None:
                 count(DISTINCT f.value) AS variety
             FROM item_features AS f JOIN staged_stand_in AS s USING (item_id) GROUP BY ALL)
         SELECT item_id, feature, value FROM shared
-        QUALIFY max(variety) OVER (PARTITION BY feature) = 1 AND feature <> $feature ORDER BY ALL""",
+        QUALIFY max(variety) OVER (PARTITION BY feature) = 1 AND feature <> $feature
+        ORDER BY ALL""",
         {"feature": feature or ""},
     )
     db.execute(

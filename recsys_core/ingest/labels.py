@@ -1,30 +1,45 @@
-"""Labels that differ only in case or spacing are one label."""
+"""Labels that differ only in case, spacing, width or a closing full stop are one label."""
 
 from duckdb import DuckDBPyConnection
 
 from recsys_core.ingest.reading import Reading, listed
+from recsys_core.ingest.sql import literal
 from recsys_core.store.tables import quoted
+
+_NARROW = "".join(map(chr, range(0x21, 0x7F)))
+_WIDE = "".join(chr(ord(letter) + 0xFEE0) for letter in _NARROW)
 
 
 def merge_spellings(
-    db: DuckDBPyConnection, reading: Reading, table: str, column: str, same: str = "folded"
+    db: DuckDBPyConnection,
+    reading: Reading,
+    table: str,
+    column: str,
+    same: str = "folded",
+    within: str = "0",
 ) -> None:
-    """Give each label its commonest spelling. `same` is SQL over `folded` that joins more."""
+    """Give each label its commonest spelling among the rows that agree on the SQL `within`.
+
+    `same` is SQL over `folded`, for labels that have synonyms too.
+    """
     name = quoted(column)
+    narrow = f"""if(strlen({name}) = length({name}), {name},
+        translate({name}, {literal(_WIDE)}, {literal(_NARROW)}))"""
     db.execute(
         rf"""CREATE OR REPLACE TEMP TABLE staged_spellings AS
         WITH counted AS (
-            SELECT {name} AS written, count(*) AS n,
-                lower(regexp_replace({name}, '[\s\pZ]+', ' ', 'g')) AS folded
-            FROM {table} WHERE {name} IS NOT NULL GROUP BY {name})
-        SELECT written, first(written) OVER (PARTITION BY {same} ORDER BY n DESC, written) AS usual
+            SELECT {within} AS scope, {name} AS written, count(*) AS n,
+                lower(rtrim(regexp_replace({narrow}, '[\s\pZ]+', ' ', 'g'), '.')) AS folded
+            FROM {table} WHERE {name} IS NOT NULL GROUP BY 1, 2)
+        SELECT scope, written,
+            first(written) OVER (PARTITION BY scope, {same} ORDER BY n DESC, written) AS usual
         FROM counted QUALIFY written <> usual"""
     )
-    merged = db.execute("FROM staged_spellings ORDER BY written LIMIT 1000").fetchall()
+    merged = db.execute("SELECT written, usual FROM staged_spellings ORDER BY ALL").fetchall()
     if merged:
         db.execute(
             f"""UPDATE {table} SET {name} = s.usual FROM staged_spellings AS s
-            WHERE {table}.{name} = s.written"""
+            WHERE {table}.{name} = s.written AND {within} = s.scope"""
         )
         pairs = listed((f"{written!r} as {usual!r}" for written, usual in merged), 5)
         reading.note("assumed", f"Spellings of one {column} were merged: {pairs}.")

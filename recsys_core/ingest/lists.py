@@ -4,6 +4,7 @@ from typing import Any
 
 from recsys_core.errors import InputError
 from recsys_core.ingest.events import split_of
+from recsys_core.ingest.labels import merge_spellings
 from recsys_core.ingest.numbers import number
 from recsys_core.ingest.reader import Reader
 
@@ -29,4 +30,9 @@ def read_lists(reader: Reader, source: Any, role: str) -> None:
         values["model"] = table.text("model", missing=("",))
     if not reader.insert(role, table, **values):
         raise InputError(f"{table.label} has no row with both a user and an item.")
+    if "model" in table:
+        merge_spellings(reader.db, reader.reading, role, "model")
+    order = [values[c] for c in ("rank", "score") if c in table]
+    if order and not table.any(f"coalesce({', '.join(order)}) IS NOT NULL"):
+        raise InputError(f"{table.label} has no rank or score in any row, so no list has an order.")
     table.drop()

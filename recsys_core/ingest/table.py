@@ -19,7 +19,7 @@ MISSING = (
 )
 _SPACES = " \t\r\n\u00a0\u200b\u202f\u3000\ufeff"
 # Nearly every id is like this, and needs no cleaning. No word for a missing value is.
-_PLAIN_ID = r"[A-Za-z_-]*[0-9][A-Za-z0-9_-]*"
+_PLAIN_ID = r"[A-Za-z_-]*[0-9][A-Za-z0-9_-]*|[A-Za-z0-9][ -*,-~]{3,}[1-9A-CE-Za-ce-z]"
 _ROUNDED_ID = r"-?\d(?:[.,]\d+)?[eE]\+\d+|-?\d{17,}\.0+|(?:9\d{15})\.0+"
 
 
@@ -97,6 +97,10 @@ class Table:
         codes = literals([*missing, *self.declared_missing(column)])
         return f"(CASE WHEN lower({value}) NOT IN ({codes}) THEN {value} END)"
 
+    def category(self, column: str, missing: tuple[str, ...] = MISSING) -> str:
+        """As `text`, and a code that was stored as `2.0` is `2`."""
+        return rf"regexp_replace({self.text(column, missing)}, '^(-?\d+)\.0+$', '\1')"
+
     def id(self, column: str) -> str:
         """SQL for the column as ids: `007` stays as it is, and `266079.0` is `266079`."""
         raw, kind = f"{quoted(column)}::VARCHAR", self.type(column)
@@ -114,7 +118,7 @@ class Table:
         if kind == "FLOAT":
             rounded += f" OR abs({quoted(column)}) BETWEEN 2 ^ 24 AND 1e38"
         nested = f"regexp_full_match({text}, '\\[.*\\]|\\{{.*:.*\\}}')"
-        if self.any(f"({odd}) AND ({rounded} OR {nested})"):
+        if self.any(f"CASE WHEN {odd} THEN {rounded} OR {nested} END"):
             self.refuse(column, nested, "is a list or a record, not one id. Give each id a row.")
             self.refuse(
                 column,

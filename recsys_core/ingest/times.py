@@ -1,5 +1,7 @@
 """Times as people write them, read as UTC instants. What could mean two things is refused."""
 
+import re
+
 import duckdb
 
 from recsys_core.errors import InputError
@@ -7,9 +9,9 @@ from recsys_core.ingest.sql import literals, scalar
 from recsys_core.ingest.table import MISSING, Table
 from recsys_core.store.tables import quoted
 
-_PLAIN_ISO = r"[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?"
+_OFFSET = r"(Z|[-+]\d\d(:?\d\d)?)"
 _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
-_CLOCKS += [f"{clock}%z" for clock in _CLOCKS[1:4]] + [" %I:%M:%S.%f %p"]
+_CLOCKS += [" %I:%M:%S.%f %p"]
 _UNAMBIGUOUS = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d/%b/%y", "%d/%b/%Y", "%Y/%m/%d"]
 _ORDERS = {
     "day-first": ["%d/%m/%y", "%d/%m/%Y"],
@@ -49,17 +51,8 @@ def instant(table: Table, column: str) -> str:
             f"{', '.join(_ORDERS | _MICROSECONDS)}."
         )
 
-    plain = f"{raw}::VARCHAR"
-    if not table.declared_missing(column):
-        if kind.endswith(("INT", "INTEGER")) or not table.any(
-            rf"NOT regexp_full_match({plain}, '\d{{1,18}}')"
-        ):
-            return _from_number(table, column, f"{raw}::BIGINT")
-        readable = f"regexp_full_match({plain}, '{_PLAIN_ISO}')"
-        if not table.any(
-            f"NOT {readable} OR {raw} NOTNULL AND try_cast({plain} AS TIMESTAMP) ISNULL"
-        ):
-            return f"{plain}::TIMESTAMP"
+    if not table.declared_missing(column) and (quick := _if_uniform(table, column)):
+        return quick
     numeric = rf"regexp_full_match({text}, '-?\d+([.,]\d+)?([eE]\+?\d+)?')"
     if table.count(numeric) > table.count(f"NOT {numeric}"):
         table.refuse(column, f"NOT {numeric}", f"is not a time like the others. {_FIX}")
@@ -68,6 +61,41 @@ def instant(table: Table, column: str) -> str:
             table.refuse(column, rounded, "was rounded by a spreadsheet. Export it again, as text.")
         return _from_number(table, column, f"replace({text}, ',', '.')::DOUBLE")
     return _from_text(table, column, text)
+
+
+def _if_uniform(table: Table, column: str) -> str | None:
+    """The quick way, for a column that a program wrote: every value has the same form."""
+    plain = f"{quoted(column)}::VARCHAR"
+    is_integer = table.type(column).endswith(("INT", "INTEGER"))
+    if is_integer or not table.any(rf"NOT regexp_full_match({plain}, '\d{{1,18}}')"):
+        return _from_number(table, column, f"{quoted(column)}::BIGINT")
+    for zone, kind in ((r"(Z| UTC|\+00(:?00)?)?", "TIMESTAMP"), (_OFFSET, "TIMESTAMPTZ")):
+        value = f"make_timestamp(epoch_us(try_cast({plain} AS {kind})))"
+        iso = rf"[12]\d{{3}}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?{zone})?)?"
+        odd = f"{plain} NOTNULL AND (NOT regexp_full_match({plain}, '{iso}') OR {value} ISNULL)"
+        if not table.any(odd):
+            return value
+
+    first = scalar(table.db, f"SELECT {plain} FROM {table} WHERE {plain} NOTNULL LIMIT 1")
+    written = re.fullmatch(r"\d\d?([-./])\d\d?\1\d{4}( \d\d?:\d\d)?(:\d\d)?", first)
+    if not written or table.sources.date_format in _ORDERS:
+        return None
+    clock = (" %H:%M" if written[2] else "") + (":%S" if written[3] else "")
+    fitting = {
+        order: value
+        for order in ("day-first", "month-first")
+        for value in [_parse(plain, [_ORDERS[order][1].replace("/", written[1]) + clock])]
+        if not table.any(f"{plain} NOTNULL AND NOT coalesce(year({value}) > 1800, false)")
+    }
+    if len(fitting) != 1:
+        return None
+    order, value = fitting.popitem()
+    _note_order(table, column, order)
+    return value
+
+
+def _note_order(table: Table, column: str, order: str) -> None:
+    table.reading.note("assumed", f"{table.label}: dates in {table.names[column]} are {order}.")
 
 
 def _from_number(table: Table, column: str, number: str) -> str:
@@ -134,10 +162,16 @@ def _from_text(table: Table, column: str, text: str) -> str:
         rf"regexp_replace(regexp_replace({slashed}, '(\d)T(\d)', '\1 \2'), ' ?(Z|UTC|GMT)$', '')"
     )
 
+    # The offset is applied apart: with %z, DuckDB would read 30 February as 2 March.
+    zoned = r"'(:[\d.]+)([-+])(\d\d):?(\d\d)$'"
+    local = rf"regexp_replace({slashed}, {zoned}, '\1')"
+    offset = rf"""if(regexp_matches({tidy}, {zoned}),
+        regexp_replace({tidy}, '^.*' || {zoned}, '\2\3:\4:00'), '00:00:00')"""
+
     def parsed(dates: list[str]) -> str:
-        written = _parse(slashed, [date + clock for date in dates for clock in _CLOCKS])
-        compact = _parse(slashed, ["%Y%m%d %H%M%S", "%Y%m%d %H:%M:%S"])
-        return f"coalesce({iso}, {compact}, {written})"
+        formats = [date + clock for date in dates for clock in _CLOCKS]
+        written = _parse(local, [*formats, "%Y%m%d %H%M%S", "%Y%m%d %H:%M:%S"])
+        return f"coalesce({iso}, {written} - ltrim({offset}, '+')::INTERVAL)"
 
     def unreadable(value: str) -> str:
         return f"{text} IS NOT NULL AND NOT coalesce(year({value}) BETWEEN 1800 AND 2200, false)"
@@ -162,7 +196,7 @@ def _from_text(table: Table, column: str, text: str) -> str:
                 f"could be {best} or {other}, as could every date there. Say which: "
                 f"--date-format {best} or --date-format {other}.",
             )
-    table.reading.note("assumed", f"{table.label}: dates in {table.names[column]} are {best}.")
+    _note_order(table, column, best)
     return values[best]
 
 

@@ -50,7 +50,7 @@ def refuse_conflicts(table: Table, stored: str, column: str, value: str) -> None
     """Refuse an id that has two rows in `stored`, by the rows of the file that they came from."""
     conflict = table.db.execute(
         f"""SELECT {value}, list(rowid ORDER BY rowid) FROM {table} WHERE {value} =
-            (SELECT min(id) FROM (SELECT {column} AS id FROM {stored} GROUP BY 1 HAVING count(*) > 1))
+            (SELECT {column} FROM {stored} GROUP BY 1 HAVING count(*) > 1 ORDER BY 1 LIMIT 1)
         GROUP BY 1"""
     ).fetchone()
     if conflict:
@@ -76,13 +76,13 @@ def _declared_categorical(table: Table) -> set[str]:
 def _attribute(table: Table, column: str, categorical: bool) -> str:
     if column == "birth_date" and not categorical:
         return _birth_date(table)
-    text = table.text(column, (*MISSING, "unknown"))
-    category = rf"regexp_replace({text}, '^(-?\d+)\.0+$', '\1')"
+    category = table.category(column, (*MISSING, "unknown"))
     # Codes, not amounts: a gender of 0 or 1, a postcode with a leading zero, an id.
-    is_code = column == "gender" or column.endswith("_id")
-    if categorical or is_code or table.any(rf"regexp_full_match({text}, '0\d+|\d{{16,}}')"):
-        if categorical or column not in ("age", "income"):
-            return category
+    if categorical or column == "gender" or column.endswith("_id"):
+        return category
+    padded_or_long = rf"regexp_full_match({category}, '0\d+|\d{{16,}}')"
+    if column not in ("age", "income") and table.any(padded_or_long):
+        return category
     value, unreadable = try_number(table, column)
     others, numbers = table.count(unreadable), table.count(f"{value} IS NOT NULL")
     if others or not numbers:
