@@ -85,11 +85,12 @@ def chart_of(rows: pd.DataFrame, chart: Chart) -> tuple[go.Figure, int]:
         axis, value = ("x", rows[chart.x]) if is_flat else ("y", rows[chart.y])
         options[f"error_{axis}"] = rows[chart.high] - value
         options[f"error_{axis}_minus"] = value - rows[chart.low]
-    plot, own = {
+    kinds: dict[str, tuple[Any, dict[str, Any]]] = {
         "bar": (px.bar, {"barmode": "group"}),
         "line": (px.line, {"markers": True, "render_mode": "svg"}),
         "dots": (px.scatter, {"render_mode": "svg"}),
-    }[chart.kind]
+    }
+    plot, own = kinds[chart.kind]
     figure = plot(
         rows, chart.x, chart.y, color=chart.color, facet_col=chart.facet, **options, **own
     )

@@ -56,7 +56,7 @@ def choose(
 ) -> str:
     """A select box, or another one-choice `widget`, that reads and writes the selection's `key`."""
     name, selected = f"choose-{key}", get(key)
-    value = selected if selected in options else default or options[0]
+    value = selected if selected is not None and selected in options else default or options[0]
     st.session_state[name] = value
     (widget or st.selectbox)(
         label,

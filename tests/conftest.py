@@ -17,7 +17,7 @@ pytest_plugins = ["tests.browser"]
 
 @pytest.fixture(scope="session")
 def built_once(tmp_path_factory):
-    """`built_once(name, build)`: a workspace that `build(workspace)` fills, shared by all workers."""
+    """`built_once(name, build)`: a workspace that `build(workspace)` fills, once per run."""
     root = tmp_path_factory.getbasetemp()
     root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
 

@@ -106,4 +106,7 @@ def _finding(found: Recommendations, view: CaseView, k: int) -> str:
     chosen = " and ".join(names) if len(names) <= 2 else f"{len(names)} items"
     hits = found.lists.loc[found.lists["hit"], "model"].nunique()
     which = "it" if len(names) == 1 else "at least one"
-    return f"{view.title} went on to choose {chosen}. {hits} of {models} models had {which} in their top {k}."
+    return (
+        f"{view.title} went on to choose {chosen}. "
+        f"{hits} of {models} models had {which} in their top {k}."
+    )

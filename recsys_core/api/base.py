@@ -21,7 +21,7 @@ class WorkspaceBase:
         isolated: bool = False,
         timeout: float = TIMEOUT_SECONDS,
     ) -> None:
-        """`isolated` keeps every model out of this process; `timeout` limits a call to one there."""
+        """`isolated` keeps every model out of this process; `timeout` limits each call there."""
         self.store = Store(folder)
         self.worker = Worker(self.store, isolated=isolated, timeout=timeout)
 

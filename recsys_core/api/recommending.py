@@ -74,7 +74,8 @@ class Recommending(WorkspaceBase):
                     WHERE starts_with(lower(user_id), lower($1)) ORDER BY length(id), id LIMIT $2)
                    UNION ALL
                    (SELECT person, session_id, session_id AS id FROM sessions
-                    WHERE starts_with(lower(session_id), lower($1)) ORDER BY length(id), id LIMIT $2))
+                    WHERE starts_with(lower(session_id), lower($1))
+                    ORDER BY length(id), id LIMIT $2))
                SELECT user_id AS user, session FROM found LEFT JOIN people USING (person)
                ORDER BY length(id), id, session NULLS FIRST LIMIT $2""",
             [text.strip(), limit],

@@ -40,7 +40,7 @@ class Studying(WorkspaceBase):
 
     def _options(self, name: str, given: dict[str, Any]) -> StudyOptions:
         find_study(self.reader, name)
-        checked = {
+        checked: dict[str, Any] = {
             "k": self.cutoff(given.get("k")),
             "metric": check_metric(given.get("metric", "hr")),
         }

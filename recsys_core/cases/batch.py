@@ -79,7 +79,7 @@ class Cases:
         return replace(self, history=self.history.keep(kept_events[self.history.flat()[1]]))
 
     def sessions_back(self) -> Array:
-        """For each entry of `history.flat()`, how many of its case's sessions began after its own."""
+        """For each entry of `history.flat()`, how many sessions of its case began later."""
         owners, rows = self.history.flat()
         pairs = (owners << 32) + self.events.session[rows] + 1
         run_start = run_starts(pairs)

@@ -62,7 +62,7 @@ class Events:
 
     @property
     def any_item(self) -> Array:
-        """The item's code even if it is new in the test period, which only an outside model knows."""
+        """The item's code even if it is new in the test period: for the user's own models."""
         return self.codes[:, 0]
 
     @cached_property

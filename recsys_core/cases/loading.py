@@ -44,7 +44,7 @@ def test_numbers(reader: Reader) -> range:
 
 
 def read_cases(
-    reader: Reader, condition: str, log: tuple[Array, Events] | None = None, **frames: object
+    reader: Reader, condition: str, log: tuple[Array, Events] | None = None, **frames: Any
 ) -> Cases:
     """The cases that meet an SQL `condition`, over `log` if given: what it lacks is left out."""
     chosen = f"(FROM cases WHERE {condition})"
@@ -52,9 +52,10 @@ def read_cases(
         f"""SELECT case_no, period, person, user_id, {SECONDS} AS time,
                    start, stop, held_start, held_stop
             FROM {chosen} LEFT JOIN people USING (person) ORDER BY case_no""",
-        **frames,  # type: ignore[arg-type]
+        **frames,
     )
-    numbers = cases["case_no"]
+    numbers, user_ids = cases["case_no"], cases["user_id"]
+    anonymous = np.ma.getmaskarray(user_ids)
     if log is None:
         needed, wanted = _among("event", _covered(cases["start"], cases["stop"]))
         log = read_events(reader, needed, wanted=wanted)
@@ -78,7 +79,7 @@ def read_cases(
         allowed=items_by_case("allowed"),
         number=numbers,
         person=cases["person"],
-        user_id=np.where(np.ma.getmaskarray(cases["user_id"]), None, cases["user_id"]),  # type: ignore[call-overload]
+        user_id=pick(np.asarray(user_ids), np.where(anonymous, -1, np.arange(len(numbers)))),
         time=cases["time"],
         profile=encode_profiles(events.vocabulary, profiles),
         is_training=cases["period"] < TEST,

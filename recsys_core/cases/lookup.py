@@ -75,7 +75,8 @@ def _person(reader: Reader, user: str) -> int:
 
 def _session(reader: Reader, session: str, person: int | None) -> tuple[int, int]:
     found = reader.rows(
-        "SELECT session, person FROM sessions WHERE session_id = ? AND person = coalesce(?, person)",
+        """SELECT session, person FROM sessions
+           WHERE session_id = ? AND person = coalesce(?, person)""",
         [session.strip(), person],
     )
     if not found:

@@ -65,7 +65,7 @@ class Ragged:
         """Every entry's position in its list, in the order of `flat`."""
         lengths = self.lengths
         firsts = np.repeat(np.cumsum(lengths) - lengths, lengths)
-        return np.arange(len(firsts)) - firsts
+        return np.asarray(np.arange(len(firsts)) - firsts)
 
     def keep(self, kept: Array) -> Self:
         """Only the entries that `kept`, in the order of `flat`, marks."""

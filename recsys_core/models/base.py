@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 from scipy import sparse
 
 from recsys_core.cases.batch import Cases
@@ -17,8 +17,10 @@ from recsys_core.errors import ModelError
 from recsys_core.store.exhibit import Exhibit
 
 
-class ModelConfig(BaseModel, frozen=True, extra="forbid"):
+class ModelConfig(BaseModel):
     """A model's settings. A misspelt one is an error."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 ConfigT = TypeVar("ConfigT", bound=ModelConfig)

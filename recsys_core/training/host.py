@@ -28,7 +28,7 @@ class Host:
         reader = self.reader
         part = reader.model_part(name)
         # Re-inserting keeps the dictionary in order of last use.
-        self._warm[part] = self._warm.pop(part, None) or load_model(reader, name)
+        self._warm[part] = self._warm.pop(part) if part in self._warm else load_model(reader, name)
         if len(self._warm) > MOST_WARM_MODELS:
             del self._warm[next(iter(self._warm))]
         return self._warm[part]

@@ -39,7 +39,7 @@ def plan_fits(
     configs: Mapping[str, Mapping[str, Any]],
     again: bool,
 ) -> list[Fit]:
-    """The fits still to do. A model that is ready as asked for is left alone, so a rerun resumes."""
+    """The fits still to do. A model that is ready is left alone, so a rerun resumes."""
     chosen = chosen_models(manifest, names)
     if strangers := [name for name in configs if name not in chosen]:
         raise InputError(f"There are settings for {strangers[0]}, which is not being trained.")

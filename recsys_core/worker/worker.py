@@ -40,14 +40,15 @@ class Worker:
         if not (self._isolated or is_foreign):
             return job(self._host, *args, **kwargs)
         folder = self._store.folder
-        return self._process.call(_run, folder, job, args, kwargs, timeout=self._timeout)
+        result: T = self._process.call(_run, folder, job, args, kwargs, timeout=self._timeout)
+        return result
 
     def call_apart(self, key: str, job: Job[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """A long job, in a process of its own and with no time-out. It shows as activity `key`."""
         activities, process = Activities(self._store), ChildProcess()
         activities.set(key, "running")
         try:
-            return process.call(
+            result: T = process.call(
                 _run,
                 self._store.folder,
                 job,
@@ -55,12 +56,13 @@ class Worker:
                 kwargs,
                 should_stop=lambda: activities.is_cancelled(key),
             )
+            return result
         finally:
             process.close()
             activities.clear(key)
 
     def start(self, key: str, job: Job[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
-        """`call_apart` in the background, unless `key` is under way. A failure stays as activity."""
+        """`call_apart` in the background, unless `key` is under way. A failure stays listed."""
         activities = Activities(self._store)
 
         def run() -> None:

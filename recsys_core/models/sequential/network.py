@@ -5,6 +5,7 @@ from typing import Any, Literal
 from recsys_core.models.neural.backend import Tensor, keras, tf
 
 layers = keras.layers
+Layer: Any = layers.Layer
 
 
 class SequenceNetwork(keras.Model):
@@ -65,7 +66,7 @@ class SequenceNetwork(keras.Model):
         return tf.matmul(states, chosen, transpose_b=True) + tf.gather(self.bias.value, items)
 
 
-class Recurrent(layers.Layer):
+class Recurrent(Layer):
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
         self.gru = layers.GRU(width, return_sequences=True, use_cudnn=False)
@@ -80,7 +81,7 @@ class Recurrent(layers.Layer):
         return self.dropout(self.norm(self.gru(inputs)), training=training)
 
 
-class SelfAttention(layers.Layer):
+class SelfAttention(Layer):
     """Two causal blocks with one head each."""
 
     def __init__(self, width: int, dropout: float, positions: int) -> None:
