@@ -1,0 +1,85 @@
+"""The user × content matrix that every model of this family starts from.
+
+Its rows are runs of behaviour (see `TrainingData.sequences`). Its columns are content: the items,
+then the other objects, then the sections of events that have neither.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.events import Events
+from recsys_core.cases.ragged import Array, count_matrix
+from recsys_core.cases.training_data import TrainingData
+from recsys_core.cases.vocabulary import Vocabulary
+from recsys_core.errors import ModelError
+
+
+def content_names(vocabulary: Vocabulary) -> list[str]:
+    others = [vocabulary.terms[field] for field in ("object", "section")]
+    names = [vocabulary.item_names[: vocabulary.n_items], *(t.names[: t.known] for t in others)]
+    return list(np.concatenate(names))
+
+
+def content_count(vocabulary: Vocabulary) -> int:
+    return sum(vocabulary.terms[field].known for field in ("item", "object", "section"))
+
+
+def content_of(events: Events) -> Array:
+    """Each event's column, or -1 if it has none: a sentence, or something never seen."""
+    vocabulary = events.vocabulary
+    first_section = vocabulary.n_items + vocabulary.terms["object"].known
+    return np.select(
+        [events.any_item >= 0, events.object >= 0, events.section >= 0],
+        [events.item, vocabulary.n_items + events.object, first_section + events.section],
+        -1,
+    )
+
+
+def content_matrix(cases: Cases) -> sparse.csr_array:
+    """[case, content]: 1 where the history has it."""
+    owners, rows = cases.history.flat()
+    shape = (len(cases), content_count(cases.vocabulary))
+    return count_matrix(owners, content_of(cases.events)[rows], shape).sign()
+
+
+def has_no_content(cases: Cases) -> Array:
+    return np.asarray(np.diff(content_matrix(cases).indptr) == 0)
+
+
+def past_runs(data: TrainingData, latest: int, *, with_validation: bool = True) -> Cases:
+    """The `latest` runs that have any content, oldest first."""
+    runs = data.sequences
+    if not with_validation and data.vocabulary.task == "next-purchase":
+        runs = runs.take(~data.is_validation)
+    elif not with_validation:
+        runs = runs.where(~data.is_validation_event)
+    runs = runs.take(~has_no_content(runs))
+    if not len(runs):
+        raise ModelError("The training period has no example for it to learn from.")
+    return runs.take(runs.time.argsort(kind="stable")[-latest:])
+
+
+def chosen_items(runs: Cases) -> sparse.csr_array:
+    """[run, item]: what a run votes for. Views count, unless the task is to predict a purchase."""
+    if runs.vocabulary.task in ("next-purchase", "held-out"):
+        runs = runs.where(runs.events.bought)
+    return runs.item_counts().sign()
+
+
+def runs_are_people(vocabulary: Vocabulary) -> bool:
+    return vocabulary.task in ("held-out", "next-basket")
+
+
+def run_by_person(runs: Cases) -> Array:
+    """Each person's row among `runs`, or -1. The last entry stands for everyone else."""
+    if not runs_are_people(runs.vocabulary):
+        return np.array([-1])
+    rows = np.full(runs.person.max() + 2, -1)
+    rows[runs.person] = np.arange(len(runs))
+    return rows
+
+
+def own_runs(by_person: Array, people: Array) -> Array:
+    """The rows that hold these people's stored pasts. A case's history takes their place."""
+    return np.asarray(by_person[np.minimum(people, len(by_person) - 1)])

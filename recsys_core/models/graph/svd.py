@@ -1,0 +1,72 @@
+"""Truncated SVD of the user × content matrix, or of the customers' portfolios."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import PositiveInt
+from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.ragged import Array, count_matrix
+from recsys_core.cases.training_data import TrainingData
+from recsys_core.models.base import Model, ModelConfig, popularity_prior
+from recsys_core.models.graph.runs import content_matrix, has_no_content, past_runs
+
+
+class SvdConfig(ModelConfig):
+    """None takes the thesis's choice: portfolios and 1 factor for next-purchase, else 30."""
+
+    matrix: Literal["portfolio", "content"] | None = None
+    factors: PositiveInt | None = None
+    latest: PositiveInt = 500_000
+
+
+class Svd(Model[SvdConfig]):
+    """A case is folded in by projecting its row x onto the factors V: its scores are x V Vᵀ."""
+
+    Config = SvdConfig
+    reads = "events"
+    stored = ("factors", "prior")
+
+    @property
+    def _reads_portfolios(self) -> bool:
+        usual = "portfolio" if self.vocabulary.task == "next-purchase" else "content"
+        return (self.config.matrix or usual) == "portfolio"
+
+    def fit(self, data: TrainingData) -> None:
+        if self._reads_portfolios:
+            matrix, usual = _portfolios(data), 1
+        else:
+            matrix = content_matrix(past_runs(data, self.config.latest))
+            # With nearly as many factors as columns it would only repeat the history.
+            usual = int(np.clip(len(np.unique(matrix.indices)) // 4, 1, 30))
+        count = min(self.config.factors or usual, *matrix.shape)
+        self.factors = randomized_svd(matrix, count, n_iter=12, random_state=self.seed)[2].T
+        self.prior = popularity_prior(data)
+
+    def score(self, cases: Cases) -> Array:
+        items = self.vocabulary.n_items
+        vectors = self.embed(cases)
+        scores = vectors @ self.factors[:items].T
+        if self._reads_portfolios:
+            scores = np.where(cases.owned().toarray(), vectors @ self.factors[items:].T, scores)
+        return np.asarray(scores + self.prior)
+
+    def embed(self, cases: Cases) -> Array:
+        rows = cases.owned() if self._reads_portfolios else content_matrix(cases)
+        return np.asarray(rows @ self.factors[: rows.shape[1]])
+
+    def falls_back(self, cases: Cases) -> Array:
+        if self._reads_portfolios:
+            return np.asarray(cases.owned().sum(axis=1) == 0)
+        return has_no_content(cases)
+
+
+def _portfolios(data: TrainingData) -> sparse.csr_array:
+    """[person, 2 × item]: bought, then bought again, which is how it can recommend a repeat."""
+    bought = data.events.bought & (data.events.item >= 0)
+    people = data.events.person[bought]
+    shape = (int(people.max(initial=0)) + 1, data.vocabulary.n_items)
+    counts = count_matrix(people, data.events.item[bought], shape)
+    return sparse.hstack([counts > 0, counts > 1], format="csr", dtype=np.float32)
