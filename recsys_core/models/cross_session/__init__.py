@@ -1,0 +1,1 @@
+"""Models that read several sessions and predict a purchase made outside them."""

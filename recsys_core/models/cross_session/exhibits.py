@@ -1,0 +1,73 @@
+"""What the attention and Weibull heads can say of one recommendation."""
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.ragged import Array
+from recsys_core.models.cross_session.steps import Steps
+from recsys_core.store.exhibit import Chart, Exhibit
+
+MOST_ITEMS = 8
+
+
+def attention_exhibit(case: Cases, steps: Steps, weights: Array, by_session: bool) -> Exhibit:
+    """Sessions and events are numbered from 1, as they stand in the whole history."""
+    position_of = {row: at for at, row in enumerate(case.history[0])}
+    positions = np.array([position_of[row] for row in steps.first_rows])
+    back = case.sessions_back()
+    unit = "session" if by_session else "event"
+    numbers = (back.max() - back[positions] if by_session else positions) + 1
+    labels = [f"{unit.capitalize()} {number}" for number in numbers]
+    if not by_session:
+        codes = case.events.take(steps.first_rows)
+        terms, names = case.vocabulary.terms, case.vocabulary.item_names
+        parts = zip(
+            terms["action"].decode(codes.action),
+            np.where(codes.item >= 0, names[codes.item], terms["object"].decode(codes.object)),
+            strict=True,
+        )
+        labels = [
+            f"{number}. {' '.join(filter(None, words))}"
+            for number, words in zip(numbers, parts, strict=True)
+        ]
+    text = (
+        f"The model gives most weight, {weights.max():.0%}, to {unit} {numbers[weights.argmax()]}. "
+        "The weights are the same for every item, and say where the model looks, not whether "
+        "that raises or lowers a score."
+    )
+    table = pd.DataFrame({unit: labels, "weight": weights})
+    return Exhibit("Attention", text, table, Chart(kind="bar", x="weight", y=unit))
+
+
+def waiting_exhibit(case: Cases, item: int, scale: Array, shape: Array, horizon: float) -> Exhibit:
+    """The distribution counts the day of the last session as day 1."""
+    days = int(horizon)
+    chances = -np.expm1(-(((days + 2) / scale) ** shape))
+    medians = np.maximum(np.floor(scale * np.log(2) ** (1 / shape.astype(np.float64))) - 1, 0)
+    eligible = np.flatnonzero(case.eligible()[0, : len(scale)])
+    soonest = eligible[np.argsort(-chances[eligible], kind="stable")[:MOST_ITEMS]]
+    shown = soonest if item in soonest else np.append(soonest, item)
+    names, chance = case.vocabulary.item_names, f"chance within {days} days"
+    table = pd.DataFrame(
+        {
+            "item": names[shown],
+            chance: chances[shown],
+            # Nothing was watched for longer, so a later median would be a guess.
+            "median days to purchase": np.where(medians <= days, medians, np.nan)[shown],
+        }
+    )
+    wait = int(min(medians[item], days + 1))
+    if wait > days:
+        finding = f"does not expect {names[item]} within {days} days of the last session"
+    elif wait:
+        finding = f"expects {names[item]} {wait} day{'s' * (wait > 1)} after the last session"
+    else:
+        finding = f"expects {names[item]} on the day of the last session"
+    text = (
+        f"The model {finding}: it gives a purchase within {days} days a {chances[item]:.0%} "
+        "chance. It has learnt only from visits that led to some purchase."
+    )
+    return Exhibit(
+        "When a purchase is expected", text, table, Chart(kind="bar", x=chance, y="item")
+    )
