@@ -1,7 +1,162 @@
-"""Maps of what models have learned."""
+"""Maps of what models read and of what they have learned."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from threading import Thread
+
+import numpy as np
+import pandas as pd
 
 from recsys_core.api.base import WorkspaceBase
+from recsys_core.cases.loading import load_cases, load_vocabulary
+from recsys_core.cases.lookup import Who, load_case
+from recsys_core.errors import InputError, ReclensError
+from recsys_core.maps import colouring
+from recsys_core.maps.stored import (
+    DEFAULT_POINTS,
+    FEWEST_POINTS,
+    METHODS,
+    MOST_POINTS,
+    NEIGHBOURS,
+    Map,
+    MapChoice,
+    load_map,
+    load_vectors,
+)
+from recsys_core.maps.traits import Description, describe
+from recsys_core.models.registry import all_specs
+from recsys_core.training.process import Cancelled
+from recsys_core.training.runner import Build
+from recsys_core.worker.mapping import embed_case, make_and_store_map
 
 
 class Mapping(WorkspaceBase):
-    pass
+    def map(
+        self,
+        model: str | None = None,
+        method: str = "tsne",
+        *,
+        items: bool = False,
+        points: int | None = None,
+    ) -> Map:
+        """A model's map of the test cases, or of its `items`. It is made once, and stored.
+
+        `points` is the most to draw; giving it makes the map again.
+        """
+        choice = MapChoice(model or self.default_map_model(items=items), method, items)
+        job = self._map_job(choice, points)
+        if points or self.stored_map(choice) is None:
+            self.worker.call_apart(choice.key, make_and_store_map, *job)
+        return self._made(choice)
+
+    def start_map(self, choice: MapChoice) -> None:
+        """Make a map in the background; `activities` shows its progress under `choice.key`."""
+        job = self._map_job(choice, None)
+        self.worker.start(choice.key, make_and_store_map, *job)
+
+    def stored_map(self, choice: MapChoice) -> Map | None:
+        return load_map(self.reader, choice)
+
+    def is_mapping(self) -> bool:
+        """Whether any map is being made. Each takes a process, so a page starts one at a time."""
+        starts = tuple(f"{title} map " for title in METHODS.values())
+        return any(
+            a.key.startswith(starts) for a in self.activities().values() if a.state != "failed"
+        )
+
+    def start_first_map(self, build: Build) -> Thread:
+        """Map the first model of `build` that has embeddings, as soon as it is ready."""
+        mappable = [name for name in build.models if "embeddings" in all_specs()[name].offers]
+
+        def run() -> None:
+            for name in mappable:
+                build.wait([name])
+                if name in self.ready_models():
+                    with suppress(ReclensError, Cancelled):  # the page tries again, and says why
+                        self.map(name)
+                    return
+
+        thread = Thread(target=run, daemon=True)
+        thread.start()
+        return thread
+
+    def mappable_models(self, *, items: bool = False) -> list[str]:
+        """The ready models that have embeddings of cases, or of items."""
+        manifest, offer = self.reader.manifest, "item_embeddings" if items else "embeddings"
+        specs = {n: all_specs().get(manifest.models[n].spec or "") for n in manifest.ready_models()}
+        return [name for name, spec in specs.items() if spec and offer in spec.offers]
+
+    def default_map_model(self, *, items: bool = False) -> str:
+        """One whose map is stored if there is any, or else the first that has embeddings."""
+        names = self.mappable_models(items=items) or ([] if items else self.ready_models())
+        if not names:
+            wanted = "has embeddings of items" if items else "can be mapped"
+            raise InputError(f"No model that {wanted} is ready. Train one, such as gru4rec.")
+        results = self.reader.manifest.results
+        return next((n for n in names if MapChoice(n, items=items).key in results), names[0])
+
+    def map_colours(self, choice: MapChoice, k: int | None = None) -> pd.DataFrame:
+        """By the `number` of a stored map's points, a column for each way to colour them."""
+        reader, numbers = self.reader, np.unique(self._made(choice).points["number"])
+        if choice.items:
+            return colouring.item_facts(reader, numbers)
+        facts = colouring.case_facts(reader, choice.model, numbers, self.cutoff(k))
+        return facts.join(colouring.case_attributes(reader, numbers), rsuffix=" (attribute)")
+
+    def map_neighbours(self, choice: MapChoice, of: Who | int) -> pd.DataFrame:
+        """The points nearest to a case, or to an item's number, by the model's own vectors.
+
+        Columns are those of the map's points, and `similarity`, a cosine. The case itself need
+        not be on the map.
+        """
+        if choice.model not in self.mappable_models(items=choice.items):
+            raise InputError(f"{choice.model} has no embeddings, so it has no neighbours.")
+        reader, points = self.reader, self._made(choice).points
+        points = points[points["space"] != "inputs"]
+        vectors = load_vectors(reader, choice)
+        number = load_case(reader, of).number[0] if isinstance(of, Who) else of
+        is_own = points["number"].to_numpy() == number
+        if is_own.any():
+            own = vectors[is_own.argmax()]
+        elif isinstance(of, Who) and not choice.items:
+            own = self.worker.call([choice.model], embed_case, choice.model, of)
+        else:
+            raise InputError(f"Number {number} is not on this map.")
+        similarity = vectors @ own / (np.linalg.norm(own) or 1)
+        nearest = points.assign(similarity=similarity)[~is_own].nlargest(NEIGHBOURS, "similarity")
+        return nearest.reset_index(drop=True)
+
+    def describe_cases(
+        self, choice: MapChoice, numbers: Sequence[int], k: int | None = None
+    ) -> Description:
+        """What sets these cases apart from the others on a stored map."""
+        if choice.items:
+            raise InputError("A map of items has no cases to describe.")
+        facts = self.map_colours(choice, k)
+        cases = load_cases(self.reader, facts.index.to_numpy())
+        return describe(cases, facts, np.isin(cases.number, numbers))
+
+    def _made(self, choice: MapChoice) -> Map:
+        made = self.stored_map(choice)
+        if made is None:
+            raise InputError(f"There is no {choice.key} yet. Make it with `reclens map`.")
+        return made
+
+    def _map_job(self, choice: MapChoice, points: int | None) -> tuple[MapChoice, bool, int]:
+        reader = self.reader
+        reader.model_part(choice.model)
+        if choice.method not in METHODS:
+            raise InputError(f"--method is {' or '.join(METHODS)}, not '{choice.method}'.")
+        if points is not None and not FEWEST_POINTS <= points <= MOST_POINTS:
+            raise InputError(f"--points lies between {FEWEST_POINTS} and {MOST_POINTS:,}.")
+        has_embeddings = choice.model in self.mappable_models(items=choice.items)
+        if choice.items and not has_embeddings:
+            others = ", ".join(self.mappable_models(items=True)) or "none that is ready"
+            raise InputError(f"{choice.model} has no embeddings of items. These do: {others}.")
+        count = load_vocabulary(reader).n_items if choice.items else reader.summary.test_cases
+        if count < FEWEST_POINTS:
+            things = "items" if choice.items else "test cases"
+            raise InputError(
+                f"A map needs at least {FEWEST_POINTS} {things}, and this workspace has {count}."
+            )
+        return choice, has_embeddings, points or DEFAULT_POINTS

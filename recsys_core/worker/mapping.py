@@ -1,0 +1,24 @@
+"""Jobs that need a model's embeddings."""
+
+from recsys_core.cases.lookup import Who, load_case
+from recsys_core.cases.ragged import Array
+from recsys_core.maps.stored import MapChoice, publish_map
+from recsys_core.store.activity import Activities
+from recsys_core.training.host import Host
+
+
+def make_and_store_map(host: Host, choice: MapChoice, has_embeddings: bool, size: int) -> None:
+    from recsys_core.maps.making import make_map
+
+    def report(share: float, text: str) -> None:
+        Activities(host.store).set(choice.key, "running", share, text)
+
+    report(0.05, "reading the model")
+    reader = host.reader
+    model = host.model(choice.model) if has_embeddings else None
+    publish_map(host.store, reader, *make_map(reader, choice, model, size, report))
+
+
+def embed_case(host: Host, model: str, who: Who) -> Array:
+    vector: Array = host.model(model).embed(load_case(host.reader, who))[0]
+    return vector
