@@ -1,41 +1,43 @@
-"""Item kNN: cosine similarity between items, over the sessions that hold them."""
+"""Item kNN: cosine similarity between items, over their sessions and, if asked, attributes."""
 
-from pydantic import Field, PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
+from scipy import sparse
 
-from recsys_core.cases.batch import Cases
-from recsys_core.cases.ragged import Array
 from recsys_core.cases.training_data import TrainingData
-from recsys_core.models.base import Model, ModelConfig, popularity_prior
-from recsys_core.models.neighbours.similarity import (
-    recency_weighted,
-    strongest_products,
-    unit_rows,
-)
+from recsys_core.models.base import popularity_prior
+from recsys_core.models.matrix.attributes import attribute_matrix
+from recsys_core.models.matrix.item_to_item import ItemToItem, MatrixConfig
+from recsys_core.models.matrix.weighting import training_runs, weighted_matrix
+from recsys_core.models.neighbours.similarity import nearest_by_cosine, row_lengths, tf_idf
 
 
-class ItemKnnConfig(ModelConfig):
+class ItemKnnConfig(MatrixConfig):
     neighbours: PositiveInt = 100
-    decay: float = Field(0.8, gt=0, le=1)
+    shrink: NonNegativeFloat = 0.0  # added to the cosine's denominator, to distrust rare items
+    tf_idf: bool = False
+    attribute_weight: NonNegativeFloat = 0.0  # of one attribute, against one session
 
 
-class ItemKnn(Model[ItemKnnConfig]):
+class ItemKnn(ItemToItem[ItemKnnConfig]):
     """An item is its own nearest neighbour: whether it may be repeated is up to eligibility."""
 
     Config = ItemKnnConfig
-    stored = ("similarity", "prior")
 
     def fit(self, data: TrainingData) -> None:
-        runs = data.sessions if self.vocabulary.task == "next-basket" else data.sequences
-        items = unit_rows(runs.item_counts().sign().T.tocsr())
-        self.similarity = strongest_products(items, items.T.tocsr(), self.config.neighbours + 1)
+        config = self.config
+        items = weighted_matrix(training_runs(data), config).T.tocsr()
+        has_events = sparse.diags_array(items.sum(axis=1) > 0, dtype=items.dtype)
+        if config.attribute_weight:
+            attributes = attribute_matrix(data) * config.attribute_weight
+            items = sparse.hstack([items, attributes], format="csr")
+        if config.tf_idf:
+            items = tf_idf(items)
+        # Items without events can be neighbours but get none: most of a catalogue may be such.
+        self.similarity = nearest_by_cosine(
+            has_events @ items,
+            items.T.tocsr(),
+            row_lengths(items),
+            config.neighbours + 1,
+            config.shrink,
+        )
         self.prior = popularity_prior(data)
-
-    def score(self, cases: Cases) -> Array:
-        scores: Array = (recency_weighted(cases, self.config.decay) @ self.similarity).toarray()
-        scores += self.prior
-        return scores
-
-    def score_items(self, cases: Cases, items: Array) -> Array:
-        history = recency_weighted(cases, self.config.decay)
-        scores: Array = (history @ self.similarity[:, items]).toarray() + self.prior[items]
-        return scores

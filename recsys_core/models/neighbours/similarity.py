@@ -1,5 +1,6 @@
 """Sparse arithmetic that neighbourhood models share."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -22,17 +23,57 @@ def recency_weighted(cases: Cases, decay: float) -> sparse.csr_array:
     return cases.item_counts(np.maximum(decay**steps, 1e-4))
 
 
+def row_lengths(matrix: sparse.csr_array) -> Array:
+    return np.asarray(np.sqrt(matrix.multiply(matrix).sum(axis=1)))
+
+
 def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
-    lengths = np.sqrt(matrix.multiply(matrix).sum(axis=1))
-    return sparse.csr_array(matrix.multiply(1 / np.maximum(lengths, 1e-12)[:, None]))
+    return _divide_rows(matrix, row_lengths(matrix))
+
+
+def row_shares(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Each row scaled to sum to 1."""
+    return _divide_rows(matrix, matrix.sum(axis=1))
+
+
+def tf_idf(matrix: sparse.csr_array) -> sparse.csr_array:
+    """The root of each entry, times more the fewer rows have its column."""
+    return sparse.csr_array(matrix.sqrt().multiply(inverse_frequency(matrix)))
+
+
+def bm25(matrix: sparse.csr_array, saturation: float = 1.2, b: float = 0.75) -> sparse.csr_array:
+    """As `tf_idf`, but entries saturate, and count for less in a long row."""
+    sizes = matrix.sum(axis=1)
+    damping = saturation * (1 - b + b * sizes / max(sizes.mean(), 1e-12))
+    weighted = matrix.copy()
+    weighted.data *= (saturation + 1) / (matrix.data + np.repeat(damping, np.diff(matrix.indptr)))
+    weighted.data *= inverse_frequency(matrix)[matrix.indices]
+    return weighted
+
+
+def inverse_frequency(matrix: sparse.csr_array) -> Array:
+    """By column. It stays above zero even for a column that every row has."""
+    rows_with = np.bincount(matrix.indices, minlength=matrix.shape[1])
+    return np.asarray(np.log1p(matrix.shape[0] / (1 + rows_with)), dtype=np.float32)
+
+
+def nearest_by_cosine(
+    queries: sparse.csr_array, others: sparse.csr_array, lengths: Array, k: int, shrink: float = 0
+) -> sparse.csr_array:
+    """Each query's `k` largest a·b / (|a||b| + shrink). The b are the columns of `others`."""
+    own_lengths = row_lengths(queries)
+    kept = []
+    for rows, products in _products(queries, others):
+        own = np.repeat(own_lengths[rows], np.diff(products.indptr))
+        products.data /= own * lengths[products.indices] + shrink
+        kept.append(keep_largest(products, k))
+    return sparse.vstack(kept, format="csr")
 
 
 def strongest_products(left: sparse.csr_array, right: sparse.csr_array, k: int) -> sparse.csr_array:
-    """Each row's `k` largest entries of `left @ right`, worked out a block of rows at a time."""
-    work = np.cumsum(left.sign() @ np.diff(right.indptr).astype(np.float64))
-    cuts = np.flatnonzero(np.diff(work // PRODUCTS_AT_ONCE)) + 1
-    blocks = pairwise([0, *cuts, left.shape[0]])
-    return sparse.vstack([keep_largest(left[a:b] @ right, k) for a, b in blocks], format="csr")
+    """Each row's `k` largest entries of `left @ right`."""
+    kept = [keep_largest(products, k) for _, products in _products(left, right)]
+    return sparse.vstack(kept, format="csr")
 
 
 def keep_largest(matrix: sparse.csr_array, k: int) -> sparse.csr_array:
@@ -53,3 +94,17 @@ def _outside_top(values: Array, columns: Array, k: int) -> Array:
         tied = np.flatnonzero(values == floor)
         outside[tied[np.argpartition(columns[tied], spare)[:spare]]] = True
     return np.asarray(outside)
+
+
+def _divide_rows(matrix: sparse.csr_array, divisors: Array) -> sparse.csr_array:
+    return sparse.csr_array(matrix.multiply(1 / np.maximum(divisors, 1e-12)[:, None]))
+
+
+def _products(
+    left: sparse.csr_array, right: sparse.csr_array
+) -> Iterator[tuple[slice, sparse.csr_array]]:
+    """`left @ right` a block of rows at a time, which bounds the memory."""
+    work = np.cumsum(left.sign() @ np.diff(right.indptr).astype(np.float64))
+    cuts = np.flatnonzero(np.diff(work // PRODUCTS_AT_ONCE)) + 1
+    for start, stop in pairwise([0, *cuts, left.shape[0]]):
+        yield slice(start, stop), left[start:stop] @ right

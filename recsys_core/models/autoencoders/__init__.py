@@ -1,0 +1,1 @@
+"""Variational autoencoders: of a session's items, and of an item's attributes."""

@@ -1,0 +1,63 @@
+"""MultVAE (Liang et al., 2018)."""
+
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+from pydantic import NonNegativeFloat
+
+from recsys_core.cases.training_data import TrainingData
+from recsys_core.models.autoencoders.gaussian import divergence_from_standard, draw
+from recsys_core.models.autoencoders.session_vae import (
+    Autoencoder,
+    Bag,
+    SessionVae,
+    SessionVaeConfig,
+    multinomial_loss,
+)
+from recsys_core.models.neural.backend import Tensor, keras, tf
+from recsys_core.models.neural.network_model import Batch
+
+ANNEALING_STEPS = 1000
+
+
+class MultVaeConfig(SessionVaeConfig):
+    kl_weight: NonNegativeFloat = 0.25  # what annealing rises to
+
+
+class TanhEncoder(keras.layers.Layer):
+    def __init__(self, items: int, hidden: int, latent: int) -> None:
+        super().__init__()
+        self.bag = Bag(items, hidden)
+        self.moments = keras.layers.Dense(2 * latent)
+
+    def encode(self, *given: Tensor) -> Tensor:
+        return tf.split(self.moments(tf.tanh(self.bag.project(*given))), 2, axis=1)
+
+
+class MultVae(SessionVae[MultVaeConfig]):
+    Config = MultVaeConfig
+
+    def build(self) -> Autoencoder:
+        items, config = self.vocabulary.n_items, self.config
+        return Autoencoder(TanhEncoder(items, config.hidden, config.latent), items, config.latent)
+
+    def fit(self, data: TrainingData) -> None:
+        matrix, steps = self.training_matrix(data), count()
+
+        def batches(rng: np.random.Generator) -> Iterator[Batch]:
+            for batch in self.reconstructions(matrix, rng):
+                annealed = self.config.kl_weight * min(1, next(steps) / ANNEALING_STEPS)
+                yield *batch, np.array(annealed)
+
+        def loss(*batch: Tensor, training: bool) -> Tensor:
+            network = self.network
+            values = tf.nn.dropout(batch[3], self.config.dropout if training else 0.0)
+            mean, log_variance = network.encoder.encode(*batch[:3], values)
+            codes = draw(mean, log_variance) if training else mean
+            misfit = multinomial_loss(codes, network.items.value, network.bias.value, batch[4:8])
+            if not training:
+                return misfit
+            return misfit + batch[8] * tf.reduce_mean(divergence_from_standard(mean, log_variance))
+
+        self.train(loss, batches, list(self.predictions(data)), data.report)

@@ -1,0 +1,128 @@
+"""What MultVAE and RecVAE share: a session's items in, a softmax over the catalogue out."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import Field, PositiveInt
+from scipy import sparse
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.ragged import Array
+from recsys_core.cases.training_data import TrainingData
+from recsys_core.models.graph.runs import past_runs
+from recsys_core.models.matrix.item_to_item import MatrixConfig
+from recsys_core.models.matrix.memory import require_memory
+from recsys_core.models.matrix.weighting import weighted_matrix
+from recsys_core.models.neighbours.similarity import recency_weighted, unit_rows
+from recsys_core.models.neural.backend import Tensor, compiled, keras, tf
+from recsys_core.models.neural.network_model import Batch, NetworkConfig, NetworkModel
+
+MOST_VALIDATION_CASES = 2000
+COPIES_IN_TRAINING = 6  # of each weight: itself, its gradient, Adam's two, the best, the prior's
+
+
+class SessionVaeConfig(NetworkConfig, MatrixConfig):
+    hidden: PositiveInt = 128
+    latent: PositiveInt = 64
+    dropout: float = Field(0.5, ge=0, lt=1)  # of the input's items
+    latest: PositiveInt = 200_000  # sessions to learn from
+
+
+SessionVaeConfigT = TypeVar("SessionVaeConfigT", bound=SessionVaeConfig)
+
+
+class Bag(keras.layers.Layer):
+    """A dense layer on sparse rows, given as `entries`. It costs nothing for absent items."""
+
+    def __init__(self, items: int, width: int) -> None:
+        super().__init__()
+        self.table = self.add_weight((items, width), keras.initializers.RandomNormal(stddev=0.1))
+        self.bias = self.add_weight((width,), "zeros")
+
+    def project(self, totals: Tensor, rows: Tensor, items: Tensor, values: Tensor) -> Tensor:
+        vectors = tf.gather(self.table.value, items) * values[:, None]
+        return tf.math.unsorted_segment_sum(vectors, rows, tf.shape(totals)[0]) + self.bias
+
+
+class Autoencoder(keras.Model):
+    """`encoder.encode` maps `entries` to a mean and a log variance."""
+
+    def __init__(self, encoder: Any, items: int, latent: int) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.items = self.add_weight((items, latent), keras.initializers.RandomNormal(stddev=0.02))
+        self.bias = self.add_weight((items,), "zeros")
+        encoder.encode(*map(tf.constant, entries(sparse.csr_array((1, items), dtype=np.float32))))
+        self.built = True
+
+
+class SessionVae(NetworkModel[SessionVaeConfigT]):
+    def score(self, cases: Cases) -> Array:
+        return self.score_items(cases, slice(None))
+
+    def score_items(self, cases: Cases, items: Array | slice) -> Array:
+        vectors, bias = self._output_weights
+        return np.asarray(self.embed(cases) @ vectors[items].T + bias[items])
+
+    def embed(self, cases: Cases) -> Array:
+        return np.asarray(self._mean(*entries(self._input(cases))))
+
+    def embed_items(self) -> Array:
+        return self._output_weights[0]
+
+    def training_matrix(self, data: TrainingData) -> sparse.csr_array:
+        config, items = self.config, self.vocabulary.n_items
+        per_item = COPIES_IN_TRAINING * (config.hidden + config.latent) + 12 * config.batch_size
+        advice = "Lower its hidden, latent and batch_size, or use rp3beta."
+        require_memory(4 * items * per_item, f"An autoencoder of {items:,} items", advice)
+        matrix = weighted_matrix(past_runs(data, config.latest, with_validation=False), config)
+        return matrix[np.diff(matrix.indptr) > 0]
+
+    def reconstructions(
+        self, matrix: sparse.csr_array, rng: np.random.Generator
+    ) -> Iterator[Batch]:
+        """One pass: the `entries` of each batch as input, then as what to predict."""
+        for which in self.batch_rows(np.zeros(matrix.shape[0]), rng):
+            rows = matrix[which]
+            yield *entries(unit_rows(rows)), *entries(rows)
+
+    def predictions(self, data: TrainingData) -> Iterator[Batch]:
+        """The same for validation, where the input is a history and its targets are predicted."""
+        latest = data.validation.take(slice(-MOST_VALIDATION_CASES, None))
+        for cases in latest.chunks(self.config.batch_size):
+            yield *entries(self._input(cases)), *entries(cases.target_matrix())
+
+    def _input(self, cases: Cases) -> sparse.csr_array:
+        return unit_rows(recency_weighted(cases, self.config.decay))
+
+    @cached_property
+    def _mean(self) -> Callable[..., Any]:
+        encoder = self.network.encoder
+        return compiled(lambda *given: encoder.encode(*given)[0])
+
+    @cached_property
+    def _output_weights(self) -> tuple[Array, Array]:
+        return self.network.items.numpy(), self.network.bias.numpy()
+
+
+def entries(matrix: sparse.csr_array) -> tuple[Array, Array, Array, Array]:
+    """Each row's total; then each entry's row, item and value."""
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    return matrix.sum(axis=1), rows, matrix.indices, matrix.data
+
+
+def multinomial_loss(codes: Tensor, vectors: Tensor, bias: Tensor, wanted: Batch) -> Tensor:
+    """The mean negative log-likelihood of the `entries` wanted, given the rows' latent codes."""
+    totals, rows, items, values = wanted
+    logits = tf.matmul(codes, vectors, transpose_b=True) + bias
+    # Any one class gives the normaliser, and TensorFlow's fused kernel is the quick way to it.
+    first = tf.zeros(tf.shape(codes)[:1], tf.int32)
+    normaliser = tf.nn.sparse_softmax_cross_entropy_with_logits(first, logits)
+    normaliser += tf.linalg.matvec(codes, vectors[0]) + bias[0]
+    own = tf.reduce_sum(tf.gather(codes, rows) * tf.gather(vectors, items), axis=1)
+    total = tf.reduce_sum(totals * normaliser) - tf.reduce_sum(
+        values * (own + tf.gather(bias, items))
+    )
+    return total / tf.cast(tf.shape(codes)[0], tf.float32)

@@ -1,0 +1,79 @@
+"""EASE: a ridge regression of each item on all the others, in closed form (Steck, 2019)."""
+
+import numpy as np
+from pydantic import PositiveFloat
+from scipy import sparse
+from scipy.linalg import lapack
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.ragged import Array
+from recsys_core.cases.training_data import TrainingData
+from recsys_core.errors import ModelError
+from recsys_core.models.base import Model, popularity_prior
+from recsys_core.models.matrix.item_to_item import MatrixConfig
+from recsys_core.models.matrix.memory import require_memory
+from recsys_core.models.matrix.weighting import training_runs, weighted_matrix
+from recsys_core.models.neighbours.similarity import recency_weighted
+
+ROWS_AT_ONCE = 512
+
+
+class EaseConfig(MatrixConfig):
+    penalty: PositiveFloat = 47.0  # λ
+
+
+class Ease(Model[EaseConfig]):
+    """Only items with events get a row and a column: the others' would be all zero."""
+
+    Config = EaseConfig
+    stored = ("active", "weights", "prior")
+
+    def fit(self, data: TrainingData) -> None:
+        matrix = weighted_matrix(training_runs(data), self.config)
+        self.active = np.unique(matrix.indices)
+        count = len(self.active)
+        require_memory(
+            4 * count * (count + 8 * ROWS_AT_ONCE),
+            f"EASE on {count:,} items",
+            "Use rp3beta or item-knn, which stay sparse.",
+        )
+        self.weights = ease_weights(matrix[:, self.active], self.config.penalty)
+        self.prior = popularity_prior(data)
+
+    def score(self, cases: Cases) -> Array:
+        scores = np.tile(self.prior, (len(cases), 1))
+        everything = len(self.active) == len(self.prior)
+        scores[:, slice(None) if everything else self.active] += self._history(cases) @ self.weights
+        return scores
+
+    def score_items(self, cases: Cases, items: Array) -> Array:
+        scores = np.tile(self.prior[items], (len(cases), 1))
+        has_column = np.isin(items, self.active)
+        columns = np.searchsorted(self.active, items[has_column])
+        scores[:, has_column] += self._history(cases) @ self.weights[:, columns]
+        return scores
+
+    def _history(self, cases: Cases) -> sparse.csr_array:
+        return recency_weighted(cases, self.config.decay)[:, self.active]
+
+
+def ease_weights(matrix: sparse.csr_array, penalty: float) -> Array:
+    """W = -P / diag(P) with a zero diagonal, where P = (XᵀX + λI)⁻¹, all within one array."""
+    count = matrix.shape[1]
+    blocks = [slice(at, at + ROWS_AT_ONCE) for at in range(0, count, ROWS_AT_ONCE)]
+    by_item = matrix.T.tocsr()
+    gram = np.empty((count, count), dtype=np.float32)
+    for block in blocks:
+        gram[block] = (by_item[block] @ matrix).toarray()
+    gram[np.diag_indices(count)] += penalty
+    # LAPACK works in place only on column-major arrays, which the transpose is.
+    factor, failed = lapack.spotrf(gram.T, overwrite_a=True)
+    if failed:
+        raise ModelError(f"EASE's penalty of {penalty:g} is too small for this data. Raise it.")
+    inverse: Array = lapack.spotri(factor, overwrite_c=True)[0].T
+    diagonal = inverse.diagonal().copy()
+    np.fill_diagonal(inverse, 0)
+    for block in blocks:  # only the lower triangle is filled in
+        inverse[block, block.start :] += inverse[block.start :, block].T.copy()
+    inverse /= -diagonal
+    return inverse

@@ -1,0 +1,1 @@
+"""Base models propose candidates, and boosted trees rank them (Della Volpe et al., 2022)."""

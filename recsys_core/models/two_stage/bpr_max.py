@@ -1,0 +1,33 @@
+"""GRU4Rec trained with the BPR-max loss (Hidasi and Karatzoglou, 2018)."""
+
+from pydantic import NonNegativeFloat
+
+from recsys_core.models.neural.backend import Tensor, tf
+from recsys_core.models.sequential.model import SequentialConfig, SequentialModel
+
+
+class BprMaxConfig(SequentialConfig):
+    score_penalty: NonNegativeFloat = 0.49
+
+
+class BprMaxGru(SequentialModel):
+    Config = BprMaxConfig
+    config: BprMaxConfig
+
+    def _cross_entropy(
+        self, states: Tensor, labels: Tensor, negatives: Tensor, log_proposal: Tensor
+    ) -> Tensor:
+        network = self.network
+        own = tf.reduce_sum(states * tf.gather(network.items.value, labels), axis=1)
+        own += tf.gather(network.bias.value, labels)
+        distinct, _, draws = tf.unique_with_counts(negatives)
+        is_label = tf.equal(labels[:, None], distinct[None, :])
+        log_draws = tf.where(is_label, -1e9, tf.math.log(tf.cast(draws, tf.float32)))
+        return bpr_max(own, network.logits(states, distinct), log_draws, self.config.score_penalty)
+
+
+def bpr_max(own: Tensor, others: Tensor, log_draws: Tensor, penalty: float) -> Tensor:
+    """-ln Σ s·σ(own - other) + penalty·Σ s·other², where s is the softmax over the draws."""
+    shares = tf.nn.softmax(others + log_draws)
+    beaten = tf.reduce_sum(shares * tf.sigmoid(own[:, None] - others), axis=1)
+    return penalty * tf.reduce_sum(shares * tf.square(others), axis=1) - tf.math.log(beaten + 1e-24)
