@@ -1,12 +1,12 @@
 """The open workspace, and caching of what pages read from it."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import streamlit as st
 
+from app.workspaces import current_folder
 from recsys_core import Workspace
 
 ASSETS = Path(__file__).parents[1] / "assets"
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 def workspace() -> Workspace:
     """The one that was served, unless this browser session has switched to another."""
-    return _open(st.session_state.get("workspace", os.environ["RECLENS_WORKSPACE"]))
+    return _open(str(current_folder()))
 
 
 def cached(function: Callable[Concatenate[Workspace, P], T]) -> Callable[P, T]:

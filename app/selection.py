@@ -28,9 +28,9 @@ def get(key: str) -> str | None:
 
 
 def update(**changes: object) -> None:
-    """None removes a key. A new person replaces the last one, and the item chosen for them."""
+    """None removes a key. A new person replaces the last one, and what was chosen for them."""
     if not changes.keys().isdisjoint(_PERSON):
-        changes = dict.fromkeys((*_PERSON, "item")) | changes
+        changes = dict.fromkeys((*_PERSON, "item", "versus", "edit")) | changes
     merged = {**everything(), **changes}
     st.session_state["selection"] = {k: str(v) for k, v in merged.items() if v is not None}
     st.query_params.from_dict(everything())

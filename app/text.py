@@ -7,6 +7,8 @@ import streamlit as st
 from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 
+from recsys_core.ingest.reading import counted as counted
+
 _TEMPLATES = Environment(loader=PackageLoader("app"), autoescape=True, trim_blocks=True)
 
 
@@ -36,7 +38,3 @@ def plain(text: str) -> str:
     """`text` for a label or heading, which Streamlit reads as Markdown."""
     # Links and emoji are recognised even when escaped; a word joiner breaks them up.
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", re.sub(r"(?<=[:.@])(?=[^\s\d])", "\u2060", text))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

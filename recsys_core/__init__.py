@@ -6,9 +6,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from recsys_core.api.workspace import Workspace
     from recsys_core.cases.lookup import Who
+    from recsys_core.explain.edits import Edit
 
-__all__ = ["Who", "Workspace"]
-_HOMES = {"Who": "recsys_core.cases.lookup", "Workspace": "recsys_core.api.workspace"}
+__all__ = ["Edit", "Who", "Workspace"]
+_HOMES = {
+    "Edit": "recsys_core.explain.edits",
+    "Who": "recsys_core.cases.lookup",
+    "Workspace": "recsys_core.api.workspace",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -15,6 +15,12 @@ from tests import planted
 pytest_plugins = ["tests.browser"]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_settings(tmp_path_factory):
+    """Keep the record of which Python models were added out of the real user's settings."""
+    os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("settings"))
+
+
 @pytest.fixture(scope="session")
 def built_once(tmp_path_factory):
     """`built_once(name, build)`: a workspace that `build(workspace)` fills, once per run."""
@@ -59,7 +65,7 @@ def reclens():
 
     def run(*arguments, code=0):
         command = [sys.executable, "-m", "recsys_core.cli", *map(str, arguments)]
-        result = subprocess.run(command, capture_output=True, text=True, timeout=600)
+        result = subprocess.run(command, capture_output=True, text=True, timeout=240)
         assert result.returncode == code, result.stderr
         assert "Traceback" not in result.stderr
         result.json = json.loads(result.stdout) if "--json" in arguments and not code else None

@@ -129,8 +129,7 @@ class Cases:
         if len(add_ons):
             eligible[:, add_ons] &= self.owned(width)[:, vocabulary.requires[add_ons]].toarray() > 0
         if vocabulary.exclude_repeats:
-            # Before a purchase, looking at an item is no reason to rule it out.
-            counts = self.events.bought | (vocabulary.task != "next-purchase")
+            counts = self.events.bought | vocabulary.exclude_viewed
             eligible[self._held(self.earlier, counts, width).nonzero()] = False
         return eligible
 

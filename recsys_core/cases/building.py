@@ -35,7 +35,7 @@ SIMULTANEOUS_SHARE = 0.99
 def build_cases(db: DuckDBPyConnection, settings: CaseSettings) -> tuple[DataSummary, str]:
     """Turn `source_events` into the log and its cases. Returns their summary and fingerprint."""
     notes: list[Note] = []
-    task = settings.task or ("logged" if _value(db, "count(*) FROM recommendations") else None)
+    task = settings.task or _task_of_tables(db)
     if task and hasattr(_task_module(task), "prepare"):
         notes += _task_module(task).prepare(db, settings)
     goal = settings.goal or "purchase"
@@ -58,6 +58,8 @@ def build_cases(db: DuckDBPyConnection, settings: CaseSettings) -> tuple[DataSum
     notes += dropped + found.notes + periods.notes
 
     repeats = settings.repeats or _choose_repeats(db, notes)
+    by_purchase = (task, repeats) == ("next-purchase", "exclude")
+    excludes_viewed = by_purchase and _is_viewed_never_bought(db, notes)
     attributes = [row[0] for row in db.execute("DESCRIBE profiles").fetchall()][1:]
     test_from = _value(db, f"min(time) FROM cases WHERE period = {TEST}")
     summary = DataSummary(
@@ -69,6 +71,7 @@ def build_cases(db: DuckDBPyConnection, settings: CaseSettings) -> tuple[DataSum
         test_from=test_from and test_from.isoformat(),
         goal=goal if has_goal else None,
         repeats=repeats,
+        excludes_viewed=excludes_viewed,
         default_k=3 if _value(db, "count(*) FROM catalogue") <= SMALL_CATALOGUE else 10,
         has=_capabilities(db, timeline, attributes),
         attributes=attributes,
@@ -80,6 +83,13 @@ def build_cases(db: DuckDBPyConnection, settings: CaseSettings) -> tuple[DataSum
 
 def _task_module(task: Task) -> ModuleType:
     return import_module(f"recsys_core.cases.tasks.{task.replace('-', '_')}")
+
+
+def _task_of_tables(db: DuckDBPyConnection) -> Task | None:
+    if _value(db, "count(*) FROM recommendations"):
+        return "logged"
+    has_log = _value(db, "EXISTS (FROM source_events WHERE split IS DISTINCT FROM 'test')")
+    return "held-out" if _value(db, "count(*) FROM edges") and not has_log else None
 
 
 def _value(db: DuckDBPyConnection, selection: str) -> Any:
@@ -128,6 +138,22 @@ def _choose_repeats(db: DuckDBPyConnection, notes: list[Note]) -> Literal["allow
     )
     notes.append(Note(kind="assumed", text=text))
     return "exclude" if rare else "allow"
+
+
+def _is_viewed_never_bought(db: DuckDBPyConnection, notes: list[Note]) -> bool:
+    """A look at an item mostly announces its purchase, but some logs end just before that look."""
+    viewed = """EXISTS (FROM log WHERE log.person = cases.person AND log.item = targets.item
+                         AND event >= start AND event < stop)::INTEGER"""
+    share = _value(
+        db,
+        f"avg({viewed}) FROM targets JOIN cases USING (case_no) WHERE cases.period < {TEST} "
+        "AND EXISTS (FROM log WHERE item >= 0 AND NOT bought)",
+    )
+    if share is None or share >= RARE_REPEATS:
+        return False
+    text = f"{share:.1%} of training purchases were viewed first, so viewed items are excluded too."
+    notes.append(Note(kind="assumed", text=text))
+    return True
 
 
 def _counts(timeline: Timeline) -> dict[str, Any]:

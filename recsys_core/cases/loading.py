@@ -162,6 +162,7 @@ def _read_vocabulary(reader: Reader) -> Vocabulary:
         candidate=items["candidate"],
         exclude_repeats=summary.repeats == "exclude",
         attributes=tuple(each for each in attributes if each),
+        exclude_viewed=summary.task != "next-purchase" or summary.excludes_viewed,
         has_goal=summary.goal is not None,
     )
 

@@ -14,6 +14,8 @@ from recsys_core.cases.splits import TEST
 from recsys_core.errors import InputError
 from recsys_core.store.reader import Reader
 
+MOST_TYPED_ITEMS = 10_000
+
 
 @dataclass(frozen=True)
 class Who:
@@ -38,6 +40,8 @@ def load_case(reader: Reader, who: Who) -> Cases:
     if who.history is not None:
         if who.session is not None:
             raise InputError("Give --session or --history, not both.")
+        if len(who.history) > MOST_TYPED_ITEMS:
+            raise InputError(f"--history takes at most {MOST_TYPED_ITEMS:,} items.")
         usual = reader.remember("usual event", lambda: _usual_event(reader))
         rows = [{"item": item, **usual} for item in who.history]
         events = Events.typed(load_vocabulary(reader), rows)

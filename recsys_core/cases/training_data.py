@@ -12,7 +12,7 @@ from recsys_core.cases.batch import Cases
 from recsys_core.cases.events import Events
 from recsys_core.cases.loading import read_cases, read_events
 from recsys_core.cases.ragged import Array, Ragged
-from recsys_core.cases.splits import VALIDATION
+from recsys_core.cases.splits import EARLY, VALIDATION
 from recsys_core.cases.vocabulary import Vocabulary
 from recsys_core.store.reader import Reader
 
@@ -26,7 +26,7 @@ class TrainingData:
     is_validation: Array  # by case
     weights: Array  # by case; all 1 unless some groups are to count for more
     last_period: int
-    _reader: Reader
+    reader: Reader
     report: Callable[[float, str], None] = lambda share, activity: None  # progress from 0 to 1
 
     @classmethod
@@ -35,7 +35,7 @@ class TrainingData:
         log = read_events(reader, condition)
         cases = read_cases(reader, condition, log)
         ((training,),) = reader.rows("SELECT count(*) FROM cases WHERE period < ?", [last_period])
-        is_validation = cases.number >= training
+        is_validation = (cases.number >= training) & (last_period > EARLY)
         return cls(log[1], cases, is_validation, np.ones(len(cases)), last_period, reader)
 
     def earlier(self) -> Self:
@@ -43,7 +43,7 @@ class TrainingData:
 
         Fit on it and score `validation` to tune a model, or to make features without their labels.
         """
-        before = self.load(self._reader, self.last_period - 1)
+        before = self.load(self.reader, self.last_period - 1)
         return replace(before, weights=self.weights[: len(before.cases)], report=self.report)
 
     @property
@@ -61,8 +61,9 @@ class TrainingData:
     @cached_property
     def is_validation_event(self) -> Array:
         """By row of `events`. A model that stops early must not train on these."""
-        query = "SELECT period = $1 AS late FROM log WHERE period <= $1 ORDER BY event"
-        return np.asarray(self._reader.arrays(query, [self.last_period])["late"])
+        query = "SELECT period >= $1 AS late FROM log WHERE period <= $2 ORDER BY event"
+        periods = [max(self.last_period, EARLY + 1), self.last_period]
+        return np.asarray(self.reader.arrays(query, periods)["late"])
 
     @cached_property
     def sessions(self) -> Cases:
@@ -113,9 +114,15 @@ class TrainingData:
         return np.bincount(self.events.item[counts], weights, self.vocabulary.n_items)
 
     @cached_property
+    def user_ids(self) -> Array:
+        """By person. The anonymous have higher numbers, and are not in it."""
+        query = "SELECT user_id FROM people ORDER BY person"
+        return np.asarray(self.reader.arrays(query)["user_id"])
+
+    @cached_property
     def item_features(self) -> pd.DataFrame:
         """Columns `item` (a code), `feature` and `value`."""
-        return self._reader.frame(
+        return self.reader.frame(
             """SELECT item, feature, value FROM item_features JOIN catalogue USING (item_id)
                ORDER BY ALL"""
         )
@@ -125,7 +132,7 @@ class TrainingData:
         """The imported edges, less those that the source puts after this data's end."""
         hidden = ["test"] if self.last_period == VALIDATION else ["test", "validation"]
         query = "FROM edges WHERE split IS NULL OR NOT list_contains(?, split) ORDER BY ALL"
-        return self._reader.frame(query, [hidden])
+        return self.reader.frame(query, [hidden])
 
     def _runs(self, key: Array) -> Cases:
         rows = np.flatnonzero(key >= 0)

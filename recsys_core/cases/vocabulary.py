@@ -71,6 +71,7 @@ class Vocabulary:
     exclude_repeats: bool
     attributes: tuple[Attribute, ...] = ()
     has_goal: bool = False  # some action is a purchase; otherwise every item event counts as one
+    exclude_viewed: bool = True  # as a repeat, even though the history only shows a look at it
 
     @property
     def items(self) -> Terms:

@@ -38,11 +38,16 @@ def demo(
 
 @commands.command()
 def serve(
-    folder: options.Folder, port: options.Port = None, browser: options.Browser = True
+    folder: Annotated[Path | None, typer.Argument(metavar="[WS]")] = None,
+    port: options.Port = None,
+    browser: options.Browser = True,
 ) -> None:
-    """Open the dashboard."""
+    """Open the dashboard. With no workspace, or an empty folder, it starts on the Data page."""
+    workspace = options.workspace(folder or Path("workspaces", "first"))
+    if workspace.exists() or (folder and not folder.is_dir()):
+        workspace.summary()  # refuse a mistyped or damaged one here, not in the browser
     _stop_on_termination()
-    with dashboard(options.workspace(folder).folder, free_port(port), browser=browser) as server:
+    with dashboard(workspace.folder, free_port(port), browser=browser) as server:
         server.wait()
 
 
@@ -58,9 +63,11 @@ def build_and_serve(
     _stop_on_termination()
     port = free_port(port) if serve else 0
     build = workspace.start_training(models)
+    first_map = workspace.start_first_map(build)
     try:
         if not serve:
             follow(workspace, build)
+            first_map.join()
             return
         follow(workspace, build, build.quick_models)
         with dashboard(workspace.folder, port, browser=browser) as server:

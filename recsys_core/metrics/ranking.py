@@ -7,20 +7,24 @@ import numpy as np
 from recsys_core.cases.batch import Cases
 from recsys_core.cases.ragged import Array, Ragged, first_of_run, run_starts
 
+_MIXERS = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9], dtype=np.uint64)  # SplitMix64's
+
 
 def tie_keys(cases: Cases, seed: int = 0) -> Array:
-    """[case, any item]: among equal scores the lower key wins.
+    """[case, any item]: among equal scores the lower key wins."""
+    return pair_tie_keys(cases.number[:, None], cases.vocabulary.item_seeds, seed)
+
+
+def pair_tie_keys(numbers: Array, item_seeds: Array, seed: int = 0) -> Array:
+    """The key of each (case number, item seed) pair.
 
     The order is fixed but differs from case to case, so a model gains nothing from ties: by id, it
     would gain wherever low ids are popular.
     """
-    mixed = (cases.number.astype(np.uint64) + np.uint64((seed << 32) + 2)) * np.uint64(
-        0x9E3779B97F4A7C15
-    )
-    mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
-    factor, offset = (mixed >> np.uint64(32)).astype(np.uint32) | 1, mixed.astype(np.uint32)
-    keys = factor[:, None] * cases.vocabulary.item_seeds
-    keys += offset[:, None]
+    mixed = (numbers.astype(np.uint64) + np.uint64((seed << 32) + 2)) * _MIXERS[0]
+    mixed = (mixed ^ (mixed >> np.uint64(31))) * _MIXERS[1]
+    keys = ((mixed >> np.uint64(32)).astype(np.uint32) | 1) * item_seeds
+    keys += mixed.astype(np.uint32)
     return np.asarray(keys)
 
 

@@ -35,6 +35,7 @@ class DataSummary(BaseModel, frozen=True):
     test_from: str | None
     goal: str | None
     repeats: Literal["allow", "exclude"]
+    excludes_viewed: bool = False  # next-purchase: items in the history are ruled out too
     default_k: int
     has: list[str]  # what models may need: times, calls, profiles, attributes, edges, users
     attributes: list[str]
@@ -60,6 +61,7 @@ class ModelEntry(BaseModel, frozen=True):
     config: dict[str, Any] = {}
     seed: int = 0
     seconds: float = 0.0
+    scoring_seconds: float = 0.0  # the part of them spent on the test cases
     finished: str = ""
     may_have_seen_test: bool = False
     versions: dict[str, str] = {}

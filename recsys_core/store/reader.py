@@ -58,6 +58,10 @@ class Reader:
     def summary(self) -> DataSummary:
         return self.manifest.data.summary
 
+    @property
+    def folder(self) -> Path:
+        return self._attachments.parts.parent
+
     @contextmanager
     def cursor(self, **frames: object) -> Iterator[DuckDBPyConnection]:
         """A cursor on the data part, in which `frames` are tables too."""

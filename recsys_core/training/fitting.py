@@ -86,6 +86,7 @@ def store_model(
     with store.new_part("model") as part:
         model.save(part.folder)
         save_exhibits(part.folder, model.exhibits())
+        scoring_started = time.monotonic()
         with part.connect() as db:
             write_outcomes(
                 db,
@@ -95,6 +96,7 @@ def store_model(
         finished = {
             "part": part.name,
             "seconds": time.monotonic() - started,
+            "scoring_seconds": time.monotonic() - scoring_started,
             "finished": datetime.now(UTC).isoformat(timespec="seconds"),
             "versions": {library: version(library) for library in LIBRARIES},
         }
