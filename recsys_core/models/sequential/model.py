@@ -9,8 +9,9 @@ from pydantic import Field, PositiveInt
 
 from recsys_core.cases.batch import Cases
 from recsys_core.cases.events import Events
-from recsys_core.cases.ragged import Array
+from recsys_core.cases.ragged import Array, Ragged
 from recsys_core.cases.training_data import TrainingData
+from recsys_core.models.gradients import Differentiable
 from recsys_core.models.neural.backend import Tensor, compiled, tf
 from recsys_core.models.neural.network_model import Batch, NetworkConfig, NetworkModel
 from recsys_core.models.sequential.examples import (
@@ -36,7 +37,7 @@ class SequentialConfig(NetworkConfig):
     objective: Literal["purchase", "next-item"] = "purchase"
 
 
-class SequentialModel(NetworkModel[SequentialConfig]):
+class SequentialModel(NetworkModel[SequentialConfig], Differentiable):
     Config = SequentialConfig
     reads = "events"
 
@@ -103,6 +104,16 @@ class SequentialModel(NetworkModel[SequentialConfig]):
     def falls_back(self, cases: Cases) -> Array:
         return np.asarray(self.readable(cases).history.lengths == 0)
 
+    def event_vectors(self, cases: Cases) -> tuple[Ragged, Array]:
+        read = self.readable(cases).history
+        return read, self._vectors(self.tokens(cases.events, read.flat()[1]))
+
+    def gradients(self, case: Cases, vectors: Array, items: Array) -> tuple[Array, Array]:
+        weights, bias = self._output_weights
+        signs = np.array([1.0, -1.0])[: len(items)]
+        scores, slopes = self._slopes(vectors, signs @ weights[items])
+        return scores + signs @ bias[items], slopes
+
     def readable(self, cases: Cases) -> Cases:
         """The part of each history that the network reads."""
         cases = cases.where(self._is_readable(cases.events))
@@ -167,6 +178,20 @@ class SequentialModel(NetworkModel[SequentialConfig]):
     def _last_state(self) -> Callable[..., Any]:
         network = self.network
         return compiled(lambda tokens, lengths: tf.gather(network(tokens), lengths, batch_dims=1))
+
+    @cached_property
+    def _vectors(self) -> Callable[..., Any]:
+        return compiled(self.network.event_vectors)
+
+    @cached_property
+    def _slopes(self) -> Callable[..., Any]:
+        def slopes(vectors: Tensor, direction: Tensor) -> tuple[Tensor, Tensor]:
+            with tf.GradientTape() as tape:
+                tape.watch(vectors)
+                scores = tf.reduce_sum(self.network.states(vectors)[:, -1] * direction, axis=1)
+            return scores, tf.convert_to_tensor(tape.gradient(scores, vectors))
+
+        return compiled(slopes)
 
     @cached_property
     def _output_weights(self) -> tuple[Array, Array]:
