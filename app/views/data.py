@@ -1,7 +1,84 @@
-"""Data."""
+"""Data: what this workspace holds, training on it, and importing other files."""
 
-from app.text import lead
+import streamlit as st
+
+from app.context import cached, workspace
+from app.navigation import go_to
+from app.tables import download
+from app.text import caption, counted, lead, render
+from app.views.data_import import show_import
+from app.views.data_training import show_training
+from app.workspaces import is_local, switch_to, workspace_names
+from recsys_core import Workspace
+
+SECTIONS = ("This workspace", "Import files")
 
 
 def show() -> None:
-    lead("Not built yet.")
+    opened = workspace()
+    if st.session_state.pop("just imported", False):
+        st.session_state["data section"] = SECTIONS[0]
+    heading, switch = st.columns([3, 1], vertical_alignment="center")
+    with heading:
+        lead(_headline() if opened.exists() else "There is no data yet. Start with your files.")
+    with switch:
+        _show_switch()
+    section: str | None = SECTIONS[0] if opened.exists() else SECTIONS[1]
+    if opened.exists() and is_local():
+        st.session_state.setdefault("data section", section)
+        section = st.segmented_control(
+            "Section", SECTIONS, key="data section", required=True, label_visibility="collapsed"
+        )
+    if section == SECTIONS[0]:
+        _show_workspace()
+    elif is_local():
+        show_import()
+    else:
+        caption("Only someone at the server can import, with `reclens import`.")
+
+
+def _headline() -> str:
+    summary = workspace().summary()
+    noun = "outcome" if summary.task == "logged" else "event"
+    who = counted(summary.users, "user") if summary.users else counted(summary.sessions, "session")
+    concerns = cached(Workspace.data_check)()["concern"].sum()
+    verdict = f"{counted(concerns, 'thing')} to look at" if concerns else "nothing amiss"
+    return (
+        f"{counted(summary.events, noun)} from {who} make "
+        f"{counted(summary.test_cases, 'test case')}. The data check found {verdict}."
+    )
+
+
+def _show_switch() -> None:
+    names = workspace_names()
+    if len(names) > 1:
+        st.session_state["switch workspace"] = workspace().folder.name
+        st.selectbox(
+            "Workspace",
+            names,
+            key="switch workspace",
+            on_change=lambda: switch_to(st.session_state["switch workspace"]),
+        )
+
+
+def _show_workspace() -> None:
+    summary = workspace().summary()
+    if summary.task == "logged":
+        if st.button("Audit these lists", type="primary", icon=":material/balance:"):
+            go_to("fairness")
+    else:
+        with st.container(border=True):
+            show_training()
+    check, notes = st.columns(2, gap="large")
+    with check:
+        st.subheader("Data check", anchor=False)
+        findings = cached(Workspace.data_check)()
+        render("data_check.html", rows=findings.itertuples(index=False))
+        download(findings, "data-check")
+    with notes:
+        st.subheader("Read, assumed and dropped", anchor=False)
+        rows = [("Task", f"{summary.task}, with {summary.test_cases:,} test cases.", False)]
+        for kind in ("read", "assumed", "dropped"):
+            texts = [note.text for note in summary.notes if note.kind == kind] or ["Nothing."]
+            rows += [("" if n else kind.capitalize(), t, False) for n, t in enumerate(texts)]
+        render("data_check.html", rows=rows)

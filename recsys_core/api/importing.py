@@ -1,28 +1,165 @@
-"""Reading files into a workspace."""
+"""Reading files into a workspace, and what can be said of the data."""
 
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
+
+import duckdb
+import pandas as pd
+from pydantic import ValidationError
 
 from recsys_core.api.base import WorkspaceBase
 from recsys_core.cases.building import build_cases
 from recsys_core.cases.settings import CaseSettings
+from recsys_core.cases.splits import TEST
+from recsys_core.errors import InputError, ReclensError
+from recsys_core.ingest.check import Finding, check_sources, share
+from recsys_core.ingest.preview import preview
 from recsys_core.ingest.read import read_sources
+from recsys_core.ingest.reading import counted, listed
 from recsys_core.ingest.sources import Sources
+from recsys_core.models.registry import all_specs
+from recsys_core.store.database import write_table
 from recsys_core.store.manifest import DataEntry, DataSummary
+from recsys_core.store.reader import Reader
+from recsys_core.training.logged import store_logged_models
+
+FEW_TEST_CASES = 200
 
 
 class Importing(WorkspaceBase):
-    def import_data(self, **options: Any) -> DataSummary:
-        """Read files or DataFrames and make cases. Takes the fields of `Sources` and `CaseSettings`."""
+    preview = staticmethod(preview)
+
+    def import_data(self, *, replace: bool = False, **options: Any) -> DataSummary:
+        """Read files or DataFrames into cases, with the options of `Sources` and `CaseSettings`.
+
+        Other data in the workspace is replaced only with `replace`, and its models then wait to be
+        trained again. If the import fails, the workspace is as it was.
+        """
         given = {name: value for name, value in options.items() if value is not None}
         chosen = {name: given.pop(name) for name in CaseSettings.model_fields if name in given}
-        sources = Sources(**given)
-        with self.store.new_part("data") as part:
+        if str(chosen.get("test_from")).isdecimal() and len(day := str(chosen["test_from"])) == 8:
+            chosen["test_from"] = f"{day[:4]}-{day[4:6]}-{day[6:]}"  # not Unix seconds
+        with _flags_explained():
+            sources, settings = Sources(**given), CaseSettings(**chosen)
+        with self._no_trace_on_failure(), self.store.new_part("data") as part:
             with part.connect() as db:
                 reading = read_sources(db, sources)
-                defaults = {"task": reading.task, "goal": reading.goal, "repeats": reading.repeats}
-                summary, fingerprint = build_cases(db, CaseSettings(**(defaults | chosen)))
-            summary = summary.model_copy(update={"notes": [*reading.notes, *summary.notes]})
-            self.store.publish_data(
-                DataEntry(part=part.name, fingerprint=fingerprint, summary=summary)
+                findings = check_sources(db)
+                defaults = {name: getattr(reading, name) for name in ("task", "goal", "repeats")}
+                unset = {name: value for name, value in defaults.items() if name not in chosen}
+                summary, fingerprint = build_cases(db, settings.model_copy(update=unset))
+                write_table(db, "data_check", pd.DataFrame(findings, columns=Finding._fields))
+            entry = DataEntry(
+                part=part.name,
+                fingerprint=fingerprint,
+                summary=summary.model_copy(update={"notes": [*reading.notes, *summary.notes]}),
+                source=sources.options() | settings.model_dump(mode="json", exclude_unset=True),
             )
-        return summary
+            self.store.publish_data(entry if replace else self._without_loss(entry))
+        return store_logged_models(self.store)
+
+    def data_check(self) -> pd.DataFrame:
+        """What could mislead in this data, and what it allows: `topic`, `text` and `concern`."""
+        reader = self.reader
+        stored = [Finding(*row) for row in reader.rows("FROM data_check")]
+        if reader.summary.task == "next-basket":  # a basket's items tie by definition
+            stored = [finding for finding in stored if finding.topic != "Ties"]
+        findings = [*stored, *_test_period(reader), *_possibilities(reader.summary)]
+        return pd.DataFrame(findings)
+
+    def outdated_models(self) -> list[str]:
+        """The models that were trained on other data than the workspace now holds."""
+        manifest = self.reader.manifest
+        current = manifest.data.fingerprint
+        return [
+            name for name, entry in manifest.models.items() if entry.data_fingerprint != current
+        ]
+
+    def _without_loss(self, entry: DataEntry) -> DataEntry:
+        if not self.exists():
+            return entry
+        manifest = self.reader.manifest
+        old = manifest.data
+        if old.fingerprint == entry.fingerprint:
+            try:
+                self.reader.rows("FROM data_check")
+            except (ReclensError, duckdb.Error):
+                return entry  # the old part is damaged
+            return entry.model_copy(update={"part": old.part})  # maps and studies are tied to it
+        if not (old.summary.simulated and entry.summary.simulated):
+            raise InputError(
+                f"{self.folder} holds other data, or the same data read with other options "
+                f"({counted(old.summary.events, 'event')}, "
+                f"{counted(len(manifest.ready_models()), 'model')}). Import into another folder, "
+                "or give --replace."
+            )
+        return entry
+
+    @contextmanager
+    def _no_trace_on_failure(self) -> Iterator[None]:
+        is_new = not self.folder.exists()
+        try:
+            yield
+        finally:
+            # Another import into the same new folder may have a part under way.
+            if is_new and not self.exists() and not any(self.folder.glob("parts/*")):
+                shutil.rmtree(self.folder, ignore_errors=True)
+
+
+@contextmanager
+def _flags_explained() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        name, *inner = map(str, first["loc"] or ["options"])
+        flag = {"cleaning": "clean", "task_gap_days": "task-gap"}.get(name, name.replace("_", "-"))
+        cause = "there is no such option" if first["type"] == "extra_forbidden" else first["msg"]
+        raise InputError(f"--{' '.join([flag, *inner])} {first['input']!r}: {cause}.") from None
+
+
+def _test_period(reader: Reader) -> list[Finding]:
+    summary = reader.summary
+    ((people,),) = reader.rows(f"SELECT count(DISTINCT person) FROM cases WHERE period = {TEST}")
+    size = (
+        f"{counted(summary.test_cases, 'test case')} from {people:,} users or anonymous sessions."
+    )
+    is_small = people < FEW_TEST_CASES
+    if is_small:
+        size += " Intervals will be wide."
+        size += "" if summary.task == "logged" else " A larger --test-share narrows them."
+    findings = [Finding("Test period", size, is_small)]
+    if summary.task != "logged":
+        ((targets, cold),) = reader.rows(
+            f"""SELECT count(*), count(*) FILTER (item NOT IN (
+                    SELECT item FROM log WHERE period < {TEST}))
+                FROM targets JOIN cases USING (case_no) WHERE period = {TEST}"""
+        )
+        text = (
+            f"{share(cold, targets)} of the test targets are items with no event before the test "
+            f"period.{' Models that learn from behaviour will miss them.' if cold else ''}"
+        )
+        findings.append(Finding("Cold items", text, cold > targets / 10))
+    return findings
+
+
+def _possibilities(summary: DataSummary) -> list[Finding]:
+    if summary.task == "logged":
+        models = "The logged lists are the models, and nothing needs training."
+        pages = "Explanation and Map need a model that can be run, so they stay empty."
+    else:
+        blocked = defaultdict(list)
+        for spec in all_specs().values():
+            blocked[spec.obstacle(summary)].append(spec.name)
+        models = f"{len(blocked.pop(None, []))} of the {len(all_specs())} built-in models apply."
+        for obstacle, names in blocked.items():
+            models += f" Not {listed(names, 3)}: {obstacle}."
+        pages = "Recommendations, Explanation, Map and Models work once a model is trained."
+    if summary.attributes:
+        pages += f" Fairness can compare users by {listed(summary.attributes)}."
+    else:
+        pages += " To compare ages, genders or incomes, Fairness needs a table of users."
+    return [Finding("Models", models), Finding("Pages", pages)]

@@ -1,29 +1,113 @@
 """The user's own models."""
 
-import time
-from pathlib import Path
+import os
+import re
+from datetime import UTC, date, datetime
+from typing import Any
 
 from recsys_core.api.base import WorkspaceBase
-from recsys_core.cases.loading import load_vocabulary
-from recsys_core.models.own.loading import load_own_model
-from recsys_core.store.manifest import ModelEntry
-from recsys_core.training.fitting import store_model
-from recsys_core.training.host import Host
+from recsys_core.errors import InputError
+from recsys_core.models.own.exports import cases_query, export, training_query
+from recsys_core.models.own.loading import locate
+from recsys_core.models.own.scores import load_scores
+from recsys_core.models.registry import all_specs
+from recsys_core.store.manifest import Manifest, ModelEntry
+from recsys_core.training.logged import store_lists
+from recsys_core.worker.own_models import add_python_model
+from recsys_core.worker.worker import TIMEOUT_SECONDS
 
 
 class OwnModels(WorkspaceBase):
-    def add_model(self, name: str, *, python: str) -> None:
-        """Add `FILE.py:FUNCTION` as a model, and score the test cases with it."""
-        file, _, function = python.rpartition(":")
+    def add_model(
+        self,
+        name: str,
+        *,
+        python: str | None = None,
+        scores: Any = None,
+        trained_until: str | date | None = None,
+        training_data_only: bool = False,
+        replace: bool = False,
+        timeout: float = TIMEOUT_SECONDS,
+    ) -> list[str]:
+        """Check a model, score the test cases with it, and return what its user should know.
+
+        Give `python`, as `FILE.py:FUNCTION` or `FILE.py:CLASS`, or `scores`, a file or DataFrame
+        of scores for the exported cases. If this fails, the workspace is as it was.
+        """
+        if (python is None) == (scores is None):
+            raise InputError("Give either --python FILE.py:FUNCTION or --scores FILE.")
+        reader = self.reader
+        _check_name(reader.manifest, name, replace)
+        until = None if trained_until is None else _moment(trained_until)
+        test_from = reader.summary.test_from
+        is_before = until and test_from and until < datetime.fromisoformat(test_from)
+        declared = {"trained_until": until.isoformat()} if until else {}
         entry = ModelEntry(
-            origin="python",
-            config={"file": str(Path(file).absolute()), "name": function},
-            data_fingerprint=self.reader.manifest.data.fingerprint,
-            may_have_seen_test=True,
+            origin="python" if python else "scores",
+            config=(locate(python) if python else {}) | declared,
+            data_fingerprint=reader.manifest.data.fingerprint,
+            may_have_seen_test=not (is_before if until and test_from else training_data_only),
         )
-        self.worker.call_apart(name, _add, name, entry)
+        if python:
+            add_python_model(self.store, name, entry, timeout)
+        else:
+            rows, notes = load_scores(reader, scores)
+            store_lists(self.store, name, rows, entry.model_copy(update={"notes": notes}))
+        return self._remarks(name)
+
+    def export_cases(self, file: str | os.PathLike[str]) -> int:
+        """Write each test case's history, without its targets. Returns the number of rows."""
+        reader = self.reader
+        return export(reader, cases_query(reader), file)
+
+    def export_training_events(self, file: str | os.PathLike[str]) -> int:
+        """Write the events that the built-in models learn from. Returns the number of rows."""
+        return export(self.reader, training_query(), file)
+
+    def _remarks(self, name: str) -> list[str]:
+        reader = self.reader
+        entry, summary = reader.manifest.models[name], reader.summary
+        remarks = list(entry.notes)
+        served = reader.model_table(name, "served")
+        ((unserved,),) = reader.rows(f"SELECT count(*) FROM {served} WHERE listed = 0")
+        if unserved and entry.origin == "python":
+            remarks.append(
+                f"Unserved: {unserved:,} of {summary.test_cases:,} test cases got no list, and "
+                "count as misses."
+            )
+        if entry.may_have_seen_test:
+            dated = f"--trained-until a time before {summary.test_from}, or "
+            remarks.append(
+                "It may have seen the test period, which would flatter it; the leaderboard says "
+                f"so. If it has not, add it with {dated if summary.test_from else ''}"
+                "--training-data-only."
+            )
+        return remarks
 
 
-def _add(host: Host, name: str, entry: ModelEntry) -> None:
-    model = load_own_model(entry, load_vocabulary(host.reader))
-    store_model(host.store, host.reader, name, model, entry, time.monotonic())
+def _check_name(manifest: Manifest, name: str, replace: bool) -> None:
+    if not re.fullmatch(r"\w[\w .+-]{0,59}(?<! )", name) or name.lower() == "all":
+        raise InputError(
+            f"'{name}' cannot name a model. Use up to 60 letters, digits, spaces and . + - _"
+        )
+    if name.lower() in all_specs():
+        raise InputError(f"Duplicate model name '{name}': a built-in model has it. Choose another.")
+    for other in manifest.ready_models():
+        is_replaced = replace and other == name and manifest.models[name].origin != "logged"
+        if other.lower() == name.lower() and not is_replaced:
+            raise InputError(
+                f"Duplicate model name '{other}': the workspace has one already. Choose another "
+                "name, or give --replace."
+            )
+
+
+def _moment(given: str | date) -> datetime:
+    """In UTC. A day alone means its end, since a model trained until then has seen that day."""
+    text = given.strip() if isinstance(given, str) else given.isoformat()
+    try:
+        moment = datetime.fromisoformat(text if len(text) > 10 else f"{text}T23:59:59.999999")
+    except ValueError:
+        raise InputError(
+            f"--trained-until takes a time such as 2024-05-01 or 2024-05-01T12:00, not '{text}'."
+        ) from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).replace(tzinfo=None)

@@ -1,40 +1,151 @@
-"""`reclens import`."""
+"""`reclens import` and `reclens open`."""
 
-from typing import Annotated
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from recsys_core.cli import options
 from recsys_core.cli.printing import print_json, say
+from recsys_core.cli.serving import build_and_serve
+from recsys_core.ingest.formats import format_names
+
+if TYPE_CHECKING:
+    from recsys_core import Workspace
 
 commands = typer.Typer()
 
 
+def _flag(name: str, metavar: str, text: str, kind: Any = str) -> Any:
+    return Annotated[kind | None, typer.Option(name, metavar=metavar, help=text)]
+
+
+# The flags of both commands, by their names in `Workspace.import_data`.
+_FLAGS = {
+    "test": _flag("--test", "FILE", "The test period's events."),
+    "users": _flag("--users", "FILE", "user_id, then attributes such as age, gender and income."),
+    "items": _flag("--items", "FILE", "item_id, then any of name, requires and attributes."),
+    "edges": _flag("--edges", "FILE", "source_type, source_id, relation, target_type, target_id."),
+    "recommendations": _flag("--recommendations", "FILE", "Logged lists, with --outcomes."),
+    "outcomes": _flag("--outcomes", "FILE", "What people chose after the logged lists."),
+    "format": _flag("--format", "NAME", f"An export's layout: {', '.join(format_names())}."),
+    "map": _flag(
+        "--map", "FIELD=COLUMN", "A column's name or number, such as users.age=3.", list[str]
+    ),
+    "missing": _flag("--missing", "VALUE", "A code for unknown, or COLUMN=VALUE.", list[str]),
+    "categorical": _flag("--categorical", "COLUMN", "Its numbers are codes.", list[str]),
+    "encoding": _flag("--encoding", "NAME", "Such as cp1252. Default: UTF-8."),
+    "date_format": _flag(
+        "--date-format", "FORM", "day-first, month-first, excel, unix, or such as %d.%m.%Y."
+    ),
+    "decimal": _flag("--decimal", "MARK", "The decimal mark, where 1.234 could mean either."),
+    "item_attribute": _flag("--item-attribute", "COLUMN", "Recommend this attribute's values."),
+    "task": _flag("--task", "TASK", "next-item, next-purchase, next-basket, held-out or logged."),
+    "goal": _flag("--goal", "ACTION", "The action that is a purchase. Default: purchase."),
+    "test_share": _flag("--test-share", "SHARE", "The latest cases to test. Default: 0.1.", float),
+    "test_from": _flag("--test-from", "TIME", "The start of the test period, such as 2024-05-01."),
+    "repeats": _flag("--repeats", "allow|exclude", "Whether earlier items can be recommended."),
+    "task_gap_days": _flag(
+        "--task-gap", "DAYS", "The pause that ends a purchase's history.", float
+    ),
+    "cleaning": _flag("--clean", "KEY=VALUE", "Such as min_session_events=3.", list[str]),
+    "replace": Annotated[
+        bool | None, typer.Option("--replace", help="Replace the data that the workspace holds.")
+    ],
+}
+
+
+def _with_import_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer reads flags from a signature, so spell out the command's `**flags` there."""
+    signature = inspect.signature(command)
+    *own, _ = signature.parameters.values()
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+        for name, flag in _FLAGS.items()
+    ]
+    command.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
+    return command
+
+
 @commands.command("import")
+@_with_import_flags
 def import_files(
     folder: options.Folder,
-    events: str | None = None,
-    test: str | None = None,
-    users: str | None = None,
-    items: str | None = None,
-    task: str | None = None,
-    goal: str | None = None,
-    test_share: float | None = None,
-    mapping: Annotated[list[str] | None, typer.Option("--map")] = None,
+    path: Annotated[
+        str | None, typer.Argument(metavar="[PATH]", help="The file or folder of a --format.")
+    ] = None,
+    events: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The event log: a file, folder or glob.")
+    ] = None,
     as_json: options.Json = False,
+    **flags: Any,
 ) -> None:
-    """Read files into a workspace."""
-    summary = options.workspace(folder).import_data(
-        events=events,
-        test=test,
-        users=users,
-        items=items,
-        task=task,
-        goal=goal,
-        test_share=test_share,
-        map=options.pairs("--map", mapping),
-    )
-    for note in summary.notes:
-        say(f"{note.kind}: {note.text}")
+    """Read files into a workspace, and say what was read, assumed and dropped."""
+    if path and not flags["format"]:
+        raise typer.BadParameter(f"Name the log with --events {path}, or give its --format.")
+    workspace = _import(folder, flags | {"events": events, "path": path})
     if as_json:
-        print_json(summary.model_dump(mode="json"))
+        checks = workspace.data_check().to_dict("records")
+        print_json(workspace.summary().model_dump(mode="json") | {"check": checks})
+    else:
+        print(_report(workspace))
+
+
+@commands.command("open")
+@_with_import_flags
+def open_log(
+    events: Annotated[
+        str | None,
+        typer.Argument(metavar="EVENTS", help="The event log, or the path of a --format."),
+    ] = None,
+    folder: Annotated[
+        Path | None,
+        typer.Option("--workspace", metavar="WS", help="Default: reclens-NAME, after the log."),
+    ] = None,
+    models: Annotated[
+        str | None, typer.Option(metavar="A,B|all", help="The models to fit.")
+    ] = None,
+    port: options.Port = None,
+    browser: options.Browser = True,
+    serve: options.Serve = True,
+    **flags: Any,
+) -> None:
+    """Import a log, train models on it and open the dashboard."""
+    named = Path(events or flags["recommendations"] or flags["edges"] or "data").absolute().name
+    stem = "".join(c for c in named.split(".")[0] if c.isalnum() or c in "-_") or "data"
+    source = {"path" if flags["format"] else "events": events}
+    workspace = _import(folder or Path(f"reclens-{stem}"), flags | source)
+    say(_report(workspace))
+    build_and_serve(workspace, options.listed(models), port=port, browser=browser, serve=serve)
+
+
+def _import(folder: Path, flags: dict[str, Any]) -> "Workspace":
+    workspace = options.workspace(folder)
+    flags["map"] = options.pairs("--map", flags["map"])
+    steps = options.pairs("--clean", flags["cleaning"])
+    flags["cleaning"] = {name.replace("-", "_"): value for name, value in steps.items()} or None
+    workspace.import_data(**flags | {"replace": bool(flags["replace"])})
+    return workspace
+
+
+def _report(workspace: "Workspace") -> str:
+    summary, lines = workspace.summary(), []
+    for kind in ("read", "assumed", "dropped"):
+        if texts := [f"  {note.text}" for note in summary.notes if note.kind == kind]:
+            lines += [kind.capitalize(), *texts]
+    lines.append("Data check")
+    for topic, text, concern in workspace.data_check().itertuples(index=False):
+        lines.append(f"{'!' if concern else ' '} {topic}: {text}")
+    if outdated := workspace.outdated_models():
+        lines.append(f"! Trained on other data, so train or add again: {', '.join(outdated)}.")
+    period = f", from {summary.first_time} to {summary.last_time}" if summary.first_time else ""
+    lines += [
+        f"\n{workspace.folder} holds {summary.events:,} events, {summary.users:,} users, "
+        f"{summary.sessions:,} sessions and {summary.items:,} items{period}.",
+        f"The task is {summary.task}: {summary.train_cases:,} training, "
+        f"{summary.validation_cases:,} validation and {summary.test_cases:,} test cases.",
+    ]
+    # A file's text must not reach the terminal as escape codes.
+    return "".join(c if c.isprintable() or c == "\n" else "?" for c in "\n".join(lines))

@@ -1,10 +1,12 @@
-"""`reclens add-model`."""
+"""`reclens add-model` and `reclens cases`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from recsys_core.cli import options
+from recsys_core.cli.printing import print_json
 
 commands = typer.Typer()
 
@@ -12,8 +14,74 @@ commands = typer.Typer()
 @commands.command("add-model")
 def add_model(
     folder: options.Folder,
-    name: str,
-    python: Annotated[str, typer.Option(metavar="FILE.py:FUNCTION")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="What to call the model.")],
+    python: Annotated[
+        str | None,
+        typer.Option(metavar="FILE.py:FUNCTION", help="A scoring function, or a Model class."),
+    ] = None,
+    scores: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="case_id, item_id and score, for `reclens cases`."),
+    ] = None,
+    trained_until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="The end of the data that it learnt from.")
+    ] = None,
+    training_data_only: Annotated[
+        bool,
+        typer.Option(
+            "--training-data-only", help="It learnt only from this workspace's training events."
+        ),
+    ] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace your model of this name.")
+    ] = False,
+    timeout: Annotated[
+        float, typer.Option(min=0.1, metavar="SECONDS", help="The longest wait for one answer.")
+    ] = 120,
+    as_json: options.Json = False,
 ) -> None:
     """Add your own model, and score the test cases with it."""
-    options.workspace(folder).add_model(name, python=python)
+    workspace = options.workspace(folder)
+    notes = workspace.add_model(
+        name,
+        python=python,
+        scores=scores,
+        trained_until=trained_until,
+        training_data_only=training_data_only,
+        replace=replace,
+        timeout=timeout,
+    )
+    if as_json:
+        print_json({"model": name, "notes": notes}, workspace)
+    else:
+        added = f"Added {name}, and scored {workspace.summary().test_cases:,} test cases."
+        print(added, *notes, sep="\n")
+
+
+@commands.command()
+def cases(
+    folder: options.Folder,
+    out: Annotated[
+        Path,
+        typer.Option(metavar="FILE", help="The test cases' histories: .csv, .jsonl or .parquet."),
+    ],
+    train_out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The events before the test period.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Export the test cases and the training events, for a model that lives elsewhere."""
+    if train_out and train_out.resolve() == out.resolve():
+        raise typer.BadParameter("--out and --train-out name the same file.")
+    workspace = options.workspace(folder)
+    count, rows = workspace.summary().test_cases, workspace.export_cases(out)
+    events = workspace.export_training_events(train_out) if train_out else None
+    if as_json:
+        print_json({"test_cases": count, "rows": rows, "training_events": events}, workspace)
+        return
+    print(f"Wrote {count:,} test cases to {out}, in {rows:,} rows.")
+    if train_out:
+        print(f"Wrote {events:,} training events to {train_out}.")
+    print(
+        "Write case_id, item_id and score to a file, then: reclens add-model WS NAME --scores FILE"
+    )

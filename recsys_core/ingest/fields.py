@@ -74,7 +74,7 @@ FIELDS: dict[str, dict[str, list[str]]] = {
     "outcomes": {"user_id": _USER, "case_id": _CASE, "item_id": [*_ITEM, "chosen_item"]},
 }
 # Each table needs one field of every group.
-_NEEDS_EVENTS = [("user_id", "session_id"), ("item_id", "action", "text")]
+_NEEDS_EVENTS = [("user_id", "session_id"), ("item_id",)]
 NEEDS: dict[str, list[tuple[str, ...]]] = {
     "events": _NEEDS_EVENTS,
     "test": _NEEDS_EVENTS,

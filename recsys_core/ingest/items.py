@@ -64,7 +64,9 @@ def stand_in(reader: Reader, attribute: str) -> None:
         have = f"They have {listed(sorted(known))}." if known else "Give them with --items."
         raise InputError(f"--item-attribute {attribute}: the items have no such attribute. {have}")
     db.execute(f"CREATE TEMP TABLE staged_stand_in AS {pairs}")
-    if twice := scalar(db, "SELECT item_id FROM staged_stand_in GROUP BY 1 HAVING count(*) > 1"):
+    if twice := scalar(
+        db, "SELECT item_id FROM staged_stand_in GROUP BY 1 HAVING count(*) > 1 LIMIT 1"
+    ):
         raise InputError(
             f"--item-attribute {attribute}: item {twice!r} has several values, so none can stand "
             "in for it. Choose an attribute with one value an item."

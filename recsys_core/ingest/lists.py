@@ -7,6 +7,10 @@ from recsys_core.ingest.events import split_of
 from recsys_core.ingest.labels import merge_spellings
 from recsys_core.ingest.numbers import number
 from recsys_core.ingest.reader import Reader
+from recsys_core.ingest.reading import listed
+from recsys_core.ingest.sources import Sources
+from recsys_core.store.database import connect
+from recsys_core.store.tables import create_source_tables
 
 
 def read_edges(reader: Reader, source: Any) -> None:
@@ -36,3 +40,24 @@ def read_lists(reader: Reader, source: Any, role: str) -> None:
     if order and not table.any(f"coalesce({', '.join(order)}) IS NOT NULL"):
         raise InputError(f"{table.label} has no rank or score in any row, so no list has an order.")
     table.drop()
+
+
+def read_scores(source: Any) -> tuple[Any, list[str]]:
+    """One model's lists as an Arrow table of case_id, item_id, rank and score; what was dropped."""
+    with connect() as db:
+        create_source_tables(db)
+        reader = Reader(db, Sources(recommendations=source))
+        read_lists(reader, reader.sources.recommendations, "recommendations")
+        models, without_case = db.execute(
+            """SELECT list(DISTINCT model) FILTER (model NOTNULL), count(*) - count(case_id)
+               FROM recommendations"""
+        ).fetchall()[0]
+        if without_case:
+            raise InputError("--scores needs, in every row, a case_id from `reclens cases`.")
+        if models and len(models) > 1:
+            raise InputError(
+                f"--scores holds several models ({listed(models)}). Add one at a time."
+            )
+        query = "SELECT case_id, item_id, rank, score FROM recommendations"
+        dropped = [f"Dropped: {n.text}" for n in reader.reading.notes if n.kind == "dropped"]
+        return db.execute(query).to_arrow_table(), dropped

@@ -32,6 +32,8 @@ def read_sources(db: DuckDBPyConnection, sources: Sources) -> Reading:
             read_lists(reader, source, role)
     if sources.edges is not None:
         read_edges(reader, sources.edges)
+        if sources.events is None and not sources.format:
+            reader.reading.task = "held-out"
     if sources.users is not None:
         read_users(reader, sources.users)
     if sources.items is not None:

@@ -17,5 +17,5 @@ def literals(texts: Iterable[str]) -> str:
 
 def scalar(db: DuckDBPyConnection, query: str) -> Any:
     """The first value that a query returns, or None if it returns no row."""
-    row = db.execute(query).fetchone()
-    return row[0] if row else None
+    rows = db.execute(query).fetchall()  # a result left half read blocks the connection
+    return rows[0][0] if rows else None

@@ -52,11 +52,11 @@ def refuse_conflicts(table: Table, stored: str, column: str, value: str) -> None
         f"""SELECT {value}, list(rowid ORDER BY rowid) FROM {table} WHERE {value} =
             (SELECT {column} FROM {stored} GROUP BY 1 HAVING count(*) > 1 ORDER BY 1 LIMIT 1)
         GROUP BY 1"""
-    ).fetchone()
+    ).fetchall()
     if conflict:
-        places = "; ".join(map(table.place, conflict[1][:3]))
+        places = "; ".join(map(table.place, conflict[0][1][:3]))
         raise InputError(
-            f"Duplicate {column} {conflict[0]!r}: its rows differ ({places}). Keep one of them."
+            f"Duplicate {column} {conflict[0][0]!r}: its rows differ ({places}). Keep one of them."
         )
 
 

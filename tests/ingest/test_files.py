@@ -193,5 +193,5 @@ def test_a_damaged_file_is_named(read, tmp_path, name):
 )
 def test_any_text_survives_any_separator(read, texts, separator):
     texts = [f"<{text}>" for text in texts]
-    frame = pd.DataFrame({"session_id": "s1", "text": texts})
+    frame = pd.DataFrame({"session_id": "s1", "item_id": "a", "text": texts})
     assert read(events=frame.to_csv(sep=separator, index=False)).events("text") == texts

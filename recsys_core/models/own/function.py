@@ -5,6 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from recsys_core.cases.batch import Cases
 from recsys_core.cases.ragged import Array
@@ -17,11 +19,10 @@ from recsys_core.models.base import Model, ModelConfig
 class FunctionModel(Model[ModelConfig]):
     """It scores every item, even one that is new in the test period, and NaN means no score."""
 
-    reads = "nothing"
-
     def __init__(self, function: Callable[..., Any], vocabulary: Vocabulary) -> None:
         super().__init__(ModelConfig(), vocabulary)
         self._function = function
+        self._wants_users = "users" in inspect.signature(function).parameters
 
     def fit(self, data: TrainingData) -> None:
         """Its owner has trained it."""
@@ -30,15 +31,18 @@ class FunctionModel(Model[ModelConfig]):
         ids = self.vocabulary.items.names
         history = cases.where(cases.events.any_item >= 0).history
         histories = [ids[cases.events.any_item[history[at]]].tolist() for at in range(len(cases))]
-        wants_users = "users" in inspect.signature(self._function).parameters
-        extra = {"users": cases.user_id.tolist()} if wants_users else {}
-        try:
-            scores = np.asarray(self._function(histories, ids.tolist(), **extra), dtype=np.float64)
-        except Exception as error:
-            raise ModelError(f"The function raised {error!r}.") from error
+        extra = {"users": cases.user_id.tolist()} if self._wants_users else {}
+        answer = self._function(histories, ids.tolist(), **extra)
+        if isinstance(answer, pd.DataFrame) and not isinstance(answer.columns, pd.RangeIndex):
+            answer = answer.rename(columns=str).reindex(columns=ids)
+        scores = np.asarray(answer.toarray() if sparse.issparse(answer) else answer)
         if scores.shape != (len(cases), len(ids)):
             raise ModelError(
-                f"The function returned scores of shape {scores.shape} for {len(cases)} "
-                f"histories and {len(ids)} items. It must return a row per history."
+                f"The function returned shape {scores.shape} for {len(cases)} histories and "
+                f"{len(ids)} items. It must return a row per history, with a score per item."
             )
         return scores
+
+    def falls_back(self, cases: Cases) -> Array:
+        nothing_to_read = cases.where(cases.events.any_item >= 0).history.lengths == 0
+        return np.asarray(nothing_to_read & ~(self._wants_users & pd.notna(cases.user_id)))

@@ -1,18 +1,78 @@
 """Finding the user's model in their file."""
 
-import runpy
+import hashlib
+import sys
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from recsys_core.cases.vocabulary import Vocabulary
-from recsys_core.errors import ModelError
+from recsys_core.errors import InputError, ModelError
 from recsys_core.models.base import Model
 from recsys_core.models.own.function import FunctionModel
+from recsys_core.models.own.guarded import GuardedModel, users_code
+from recsys_core.models.own.trust import trusted_folder
 from recsys_core.store.manifest import ModelEntry
 
 
+def locate(python: str) -> dict[str, str]:
+    """What a manifest keeps of `FILE.py:NAME`."""
+    path, _, name = python.rpartition(":")
+    if not path or not name.isidentifier():
+        raise InputError(f"--python takes FILE.py:FUNCTION or FILE.py:CLASS, not '{python}'.")
+    file = Path(path).expanduser().resolve()
+    if not file.is_file():
+        raise InputError(f"--python: there is no file {path}.")
+    return {"file": str(file), "name": name, "sha256": _digest(file)}
+
+
 def load_own_model(entry: ModelEntry, vocabulary: Vocabulary) -> Model[Any]:
-    file, name = entry.config["file"], entry.config["name"]
-    try:
-        return FunctionModel(runpy.run_path(file)[name], vocabulary)
-    except Exception as error:
-        raise ModelError(f"Cannot load {name} from {file}: {error!r}.") from error
+    """A model that was added before. Its stored lists need none of this."""
+    again = "Its stored lists still show. To score new histories, add it again with --replace."
+    if (folder := trusted_folder(entry)) is None:
+        raise ModelError(
+            f"This model runs the Python file {entry.config.get('file')}, and you have not added "
+            f"it on this machine, so it was not run. {again}"
+        )
+    file = Path(entry.config["file"])
+    if not file.is_file() or _digest(file) != entry.config["sha256"]:
+        raise ModelError(f"{file} has changed or moved since it was added. {again}")
+    model = new_own_model(entry, vocabulary)
+    if model.learns and not folder.is_dir():
+        raise ModelError(f"The workspace has moved since this model was added. {again}")
+    model.load(folder)
+    return model
+
+
+def new_own_model(entry: ModelEntry, vocabulary: Vocabulary) -> GuardedModel:
+    """Run the user's file, and make an unfitted model of the function or class that it defines."""
+    file, name = Path(entry.config["file"]), entry.config["name"]
+    with users_code(file):
+        found = getattr(_module(file, entry.config["sha256"]), name, None)
+        if isinstance(found, type) and issubclass(found, Model):
+            return GuardedModel(found(found.Config(), vocabulary, entry.seed), file)
+        if isinstance(found, type) or not callable(found):
+            raise ModelError(
+                f"{file.name} has no function {name}, and no class of that name that extends "
+                "recsys_core.models.base.Model."
+            )
+        return GuardedModel(FunctionModel(found, vocabulary), file)
+
+
+def _module(file: Path, digest: str) -> ModuleType:
+    name = f"own_model_{hashlib.sha256(f'{file}{digest}'.encode()).hexdigest()[:16]}"
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(file)
+        sys.path.insert(0, str(file.parent))  # so that it can import the files beside it
+        try:
+            # Not importlib, whose cache of compiled files can miss an edit made within a second.
+            exec(compile(file.read_bytes(), file, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()

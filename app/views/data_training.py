@@ -1,0 +1,66 @@
+"""Starting, following and cancelling training on the Data page."""
+
+import streamlit as st
+
+from app.context import workspace
+from app.navigation import go_to
+from app.progress import POLL_SECONDS
+from app.text import caption, counted, notice, plain
+from recsys_core.models.registry import all_specs
+
+
+def show_training() -> None:
+    opened = workspace()
+    if _pending():
+        st.fragment(_show_progress, run_every=POLL_SECONDS / 2)()
+        return
+    models = opened.models().set_index("model")
+    for row in models[models["state"] == "failed"].itertuples():
+        notice(f"{row.title} failed. {row.reason}", "error")
+    if outdated := opened.outdated_models():
+        notice(f"Trained on other data, and hidden until redone: {', '.join(outdated)}.", "warning")
+    waiting = [
+        name
+        for name in models.index[models["state"].isin(["untrained", "failed"])]
+        if name in all_specs()
+    ]
+    ready = opened.ready_models()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = st.multiselect(
+            f"Models to train ({counted(len(ready), 'model')} ready)",
+            waiting,
+            default=[name for name in waiting if all_specs()[name].default or name in outdated],
+            format_func=lambda name: models.at[name, "title"],
+            placeholder="Choose models" if waiting else "Every model that applies is ready",
+            disabled=not waiting,
+        )
+        if st.button("Train", type="primary", icon=":material/play_arrow:", disabled=not chosen):
+            opened.start_training(chosen)
+            st.rerun()
+        if ready and st.button("See the results"):
+            go_to("overview")
+    caption("To add a model of your own: reclens add-model WS NAME --python FILE.py:FUNCTION")
+
+
+def _pending() -> list[tuple[str, float, str]]:
+    """The name, share done and doing of each job; a queued one is doing nothing."""
+    activities = workspace().activities().values()
+    return [
+        (each.key, min(each.share, 1.0), each.text if each.state == "running" else "")
+        for each in activities
+        if each.state != "failed"
+    ]
+
+
+def _show_progress() -> None:
+    pending = _pending()
+    if not pending:
+        st.rerun()
+    bars, cancel = st.columns([6, 1], vertical_alignment="center")
+    with bars:
+        for name, share, doing in pending:
+            if doing:
+                st.progress(share, plain(f"{name}: {doing}"))
+        queued = [name for name, _, doing in pending if not doing]
+        caption(f"Waiting: {', '.join(queued) or 'nothing'}. Finished models are on every page.")
+    cancel.button("Cancel", icon=":material/stop:", on_click=workspace().cancel, width="stretch")

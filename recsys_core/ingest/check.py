@@ -1,0 +1,101 @@
+"""The data check: what in the imported tables could mislead, in plain words."""
+
+from typing import NamedTuple
+
+from duckdb import DuckDBPyConnection
+
+from recsys_core.ingest.reading import counted
+from recsys_core.ingest.sql import scalar
+
+BOT_EVENTS = 1_000  # in a day, or in a session where there are no times
+
+
+class Finding(NamedTuple):
+    topic: str
+    text: str
+    concern: bool = False  # worth a look before the figures are trusted
+
+
+def share(part: int, whole: int) -> str:
+    """A percentage that shows 0% and 100% only where they are exact."""
+    if part in (0, whole):
+        return "100%" if part else "0%"
+    return f"{min(max(part / whole, 0.001), 0.999):.1%}"
+
+
+def check_sources(db: DuckDBPyConnection) -> list[Finding]:
+    """Run it on the canonical tables, before cases are made of them."""
+    is_log = scalar(db, "SELECT true FROM source_events LIMIT 1")
+    table, noun = ("source_events", "events") if is_log else ("outcomes", "outcomes")
+    rows = scalar(db, f"SELECT count(*) FROM {table}")
+    if not rows:
+        return []
+    findings = [*_joins(db, table, noun, "user"), *_joins(db, table, noun, "item")]
+    return findings + (_repeats(db, rows) + _bots(db, rows) if is_log else [])
+
+
+def _joins(db: DuckDBPyConnection, table: str, noun: str, thing: str) -> list[Finding]:
+    column = f"{thing}_id"
+    listed = scalar(db, f"SELECT min({column}) FROM {thing}s")
+    if listed is None:
+        return []
+    rows, joined, stranger = db.execute(
+        f"""SELECT count(*), count(known.{column}),
+                   min(own.{column}) FILTER (known.{column} IS NULL)
+            FROM {table} AS own LEFT JOIN {thing}s AS known ON own.{column} = known.{column}
+            WHERE own.{column} IS NOT NULL"""
+    ).fetchall()[0]
+    text = (
+        f"{share(joined, rows)} of the {noun} that have their {column} join to the {thing}s table."
+    )
+    if not rows:
+        text = f"None of the {noun} has its {column}, so the {thing}s table is not used."
+    elif joined < rows / 10:
+        text += f" Are the ids of one kind? Compare {stranger!r} with the table's {listed!r}."
+    elif joined < rows and thing == "user":
+        text += " An audit counts the other users as the group unknown."
+    return [Finding(f"{thing.capitalize()}s", text, joined <= rows / 2)]
+
+
+def _repeats(db: DuckDBPyConnection, events: int) -> list[Finding]:
+    if not scalar(
+        db,
+        "SELECT count(time) + count(position) FROM source_events",
+    ):
+        text = "There are no times or positions, so the order of the file is the order of events."
+        return [Finding("Order", text)]
+    moment = "hash(user_id, session_id, time, position)"
+    ties = events - scalar(db, f"SELECT count(DISTINCT {moment}) FROM source_events")
+    content = f"hash({moment}, item_id, action, section, object, text, case_id)"
+    repeats = ties and events - scalar(db, f"SELECT count(DISTINCT {content}) FROM source_events")
+    tied = (
+        f"{counted(ties, 'event')} ({share(ties, events)}) share their time with an earlier one of "
+        "the same session or user. File order decides which came first."
+    )
+    repeated = (
+        f"{counted(repeats, 'row')} ({share(repeats, events)}) repeat another. They are kept."
+    )
+    return [
+        Finding("Ties", tied if ties else "No two events of a session tie.", ties > events / 10),
+        Finding(
+            "Duplicates", repeated if repeats else "No row is repeated.", repeats > events / 100
+        ),
+    ]
+
+
+def _bots(db: DuckDBPyConnection, events: int) -> list[Finding]:
+    bots, theirs, example = db.execute(
+        f"""SELECT count(DISTINCT who), sum(n), arg_max(who, n) FROM (
+                SELECT coalesce(user_id, session_id) AS who, count(*) AS n FROM source_events
+                GROUP BY who, time::DATE, if(time IS NULL, session_id, NULL)
+                HAVING n >= {BOT_EVENTS})"""
+    ).fetchall()[0]
+    busy = f"{BOT_EVENTS:,} events or more in one day or session"
+    if not bots:
+        return [Finding("Bots", f"Nobody has {busy}.")]
+    text = (
+        f"{counted(bots, 'id')} with {busy} made {share(theirs, events)} of the events. The "
+        f"busiest is {example!r}. If it stands for no user, give --missing {example!r}; remove a "
+        "bot's rows from the file."
+    )
+    return [Finding("Bots", text, True)]

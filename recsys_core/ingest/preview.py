@@ -1,0 +1,77 @@
+"""A first look at a file: its first rows, which table it seems to be, and which column is what."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from recsys_core.ingest.fields import FIELDS, NEEDS, Mapping
+from recsys_core.ingest.header import Expected, key
+from recsys_core.ingest.reading import Reading
+from recsys_core.ingest.sources import Sources
+from recsys_core.ingest.staging import Header, stage
+from recsys_core.store.database import connect
+
+PREVIEW_ROWS = 50
+_NAMED = {
+    "recommendations": "rec(s|omm.*)|lists?|shown",
+    "outcomes": "outcomes?|truth|chosen|targets",
+    "test": "test",
+    "events": "events?|log|interactions|transactions|sessions|clicks|train",
+    "users": "users?|customers?|people|demographics|members|households",
+    "items": "items?|products?|catalog(ue)?|articles",
+    "edges": "edges",
+}
+_TELLING = {
+    "ga4": {"user_pseudo_id", "event_params"},
+    "snowplow": {"domain_userid", "derived_tstamp"},
+    "otto": {"session", "events"},
+    "diginetica": {"timeframe", "eventdate"},
+}
+
+
+@dataclass(frozen=True)
+class Preview:
+    rows: pd.DataFrame  # as text, under names that `map` accepts
+    role: str  # the likeliest of `sources.ROLES`
+    format: str | None  # the --format that it seems to be in
+    mappings: dict[str, dict[str, str]]  # for each role, field -> column
+
+
+def preview(source: Any, *, encoding: str | None = None) -> Preview:
+    sources, headers = Sources(encoding=encoding), []
+
+    def choose(header: Header) -> dict[str, int]:
+        headers.append(header)
+        return {f"c{n}": n for n in range(len(header.keys))}
+
+    known = {name for fields in FIELDS.values() for names in fields.values() for name in names}
+    with connect() as db:
+        table = stage(db, sources, Reading(), source, Expected(known), choose, PREVIEW_ROWS)
+        rows = db.execute(f"SELECT left(COLUMNS(*)::VARCHAR, 200) FROM {table}").df()
+    header = headers[0]
+    rows.columns = [
+        n.strip() if key(n) else k for n, k in zip(header.names, header.keys, strict=True)
+    ]
+    mappings = {
+        role: {name: rows.columns[n] for name, n in Mapping(sources).match(role, header).items()}
+        for role in FIELDS
+    }
+    name = "" if hasattr(source, "columns") else Path(source).name
+    export = next((f for f, columns in _TELLING.items() if columns <= set(header.keys)), None)
+    return Preview(rows, _likeliest_role(name, mappings), export, mappings)
+
+
+def _likeliest_role(file: str, mappings: dict[str, dict[str, str]]) -> str:
+    fitting = [r for r in FIELDS if all(mappings[r].keys() & group for group in NEEDS[r])]
+    words = key(file).split("_")
+    named = [r for r, pattern in _NAMED.items() if any(re.fullmatch(pattern, w) for w in words)]
+    if "edges" in fitting:
+        return "edges"
+    if both := [role for role in named if role in fitting]:
+        return both[0]
+    if "recommendations" in fitting and not mappings["events"].keys() & {"time", "session_id"}:
+        return "recommendations"
+    return next(iter(named + fitting), "events")

@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import pandas as pd
+
+from recsys_core import Workspace
+
+DATA = Path(__file__).parents[2] / "data"
+
+
+def test_from_files_to_a_model_of_your_own(reclens, tmp_path):
+    events = pd.read_csv(DATA / "events.csv").rename(columns={"item_id": "thing"})
+    events.to_csv(tmp_path / "log.csv", index=False)
+    folder, flags = tmp_path / "ws", ["--events", tmp_path / "log.csv"]
+    assert "--map events.item_id=COLUMN" in reclens("import", folder, *flags, code=2).stderr
+
+    flags += ["--map", "item_id=thing", "--test-from", "20240520", "--json"]
+    found = reclens("import", folder, *flags).json
+    assert [found[count] for count in ("events", "users", "sessions", "items")] == [
+        len(events),
+        *events[["user_id", "session_id", "thing"]].nunique(),
+    ]
+    assert found["test_cases"] == (events.groupby("session_id")["time"].max() > "2024-05-20").sum()
+
+    reclens("cases", folder, "--out", tmp_path / "cases.csv")
+    latest = pd.read_csv(tmp_path / "cases.csv").rename(columns={"position": "score"})
+    latest[["case_id", "item_id", "score"]].to_csv(tmp_path / "scores.csv", index=False)
+    added = reclens("add-model", folder, "latest", "--scores", tmp_path / "scores.csv")
+    assert "may have seen the test period" in added.stdout
+    assert Workspace(folder).evaluate()["unserved"].tolist() == [0]
+
+
+def test_open_imports_and_trains(reclens, tmp_path):
+    flags = ["--users", DATA / "users.csv", "--models", "popular", "--no-serve"]
+    reclens("open", DATA / "events.csv", "--workspace", tmp_path, *flags)
+    assert Workspace(tmp_path).ready_models() == ["popular"]
+    assert Workspace(tmp_path).summary().attributes == ["age", "gender", "income"]
