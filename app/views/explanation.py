@@ -1,7 +1,134 @@
-"""Explanation."""
+"""Explanation: why a model recommends an item, what would change it, and how far to trust that."""
 
-from app.text import lead
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from app import selection
+from app.context import cached, workspace
+from app.pickers import pick_model, pick_person
+from app.text import lead, notice, paragraph
+from app.timeline import show_timeline
+from app.views.explanation_parts import overall, trust, what_if, why
+from app.views.explanation_parts.editing import current_edit, show_edit_notice
+from recsys_core import Who, Workspace
+from recsys_core.cases.describing import CaseView
+from recsys_core.errors import ReclensError
+from recsys_core.explain.edits import Edit
+from recsys_core.explain.explanation import Explanation
+
+VIEWS = {"why": "Why", "what-if": "What if", "trust": "Can I trust it?", "cohort": "Across cases"}
+LISTED_ITEMS = 20
 
 
 def show() -> None:
-    lead("Not built yet.")
+    models = workspace().explainable_models()
+    if not models:
+        _show_nothing_to_explain()
+        return
+    heading = st.container()
+    view = selection.choose(
+        "View",
+        "view",
+        list(VIEWS),
+        widget=st.segmented_control,
+        format_func=VIEWS.get,
+        label_visibility="collapsed",
+    )
+    if view == "cohort":
+        overall.show(models, heading)
+        return
+    who, case = pick_person()
+    edit = current_edit()
+    show_edit_notice()
+    columns = st.columns([2, 2, 1.5, 1.5])
+    with columns[0]:
+        model = pick_model(models)
+    try:
+        with st.spinner("Trying edits of the history"):
+            found = _explain(who, case, model, edit, columns[1:])
+    except ReclensError as error:
+        with heading:
+            lead(f"{case.title}: this could not be explained.")
+        notice(str(error), "error")
+        show_timeline(case)
+        return
+    with heading:
+        lead(found.sentences[0])
+    if view == "what-if":
+        what_if.show(who, case, found, models)
+    elif view == "trust":
+        trust.show(found)
+    else:
+        why.show(who, case, found)
+
+
+def _explain(
+    who: Who, case: CaseView, model: str, edit: Edit | None, columns: list[DeltaGenerator]
+) -> Explanation:
+    items = _items(who, case, model, edit)
+    with columns[0]:
+        item = _pick_item("Item", "item", items, "The top item")
+    with columns[1]:
+        explained = item or next(iter(items), None)
+        others = {key: label for key, label in items.items() if key != explained}
+        versus = _pick_item("Rather than", "versus", others, "Nothing else")
+    with columns[2]:
+        levels = _levels(case, model)
+        level = selection.choose("Explain by", "level", list(levels), format_func=levels.get)
+    return cached(Workspace.explain)(who, model, item=item, versus=versus, level=level, edit=edit)
+
+
+def _items(who: Who, case: CaseView, model: str, edit: Edit | None) -> dict[str, str]:
+    """The model's list, what the person then chose, and any item that the link names."""
+    listed = cached(Workspace.what_if)(who, edit or Edit(), [model], LISTED_ITEMS).lists
+    listed = listed[listed["rank"] <= LISTED_ITEMS]
+    items = {row.item: f"{row.rank}. {row.name}" for row in listed.itertuples()}
+    for row in case.targets.head(LISTED_ITEMS).itertuples():
+        items[row.item] = f"{items.get(row.item, row.name)} (then chosen)"
+    linked = filter(None, map(selection.get, ("item", "versus")))
+    return items | {item: item for item in linked if item not in items}
+
+
+def _pick_item(label: str, key: str, items: dict[str, str], unset: str) -> str | None:
+    name, chosen = f"choose-{key}", selection.get(key)
+    st.session_state[name] = chosen = chosen if chosen in items else None
+    st.selectbox(
+        label,
+        list(items),
+        index=None,
+        key=name,
+        format_func=lambda item: items.get(item, item),
+        placeholder=unset,
+        accept_new_options=True,
+        help="Choose from the list, or type any item’s id.",
+        on_change=lambda: selection.update(**{key: st.session_state[name]}),
+    )
+    return chosen
+
+
+def _levels(case: CaseView, model: str) -> dict[str, str]:
+    """Those that would divide this case in a way of their own, the most readable first."""
+    timeline, is_basket = case.timeline, workspace().summary().task == "next-basket"
+    channels = set(timeline["channel"])
+    levels = {"item": "Item", "session": "Basket"} if is_basket else {}
+    levels["action"] = "Action or sentence" if "call" in channels else "Action"
+    if timeline["item"].dropna().duplicated().any():
+        levels["item"] = "Item"
+    if timeline["visit"].nunique() > 1 and not is_basket:
+        levels["session"] = "Visit or call" if "call" in channels else "Visit"
+    if len(channels) > 1:
+        levels |= {"modality": "Modality", "call": "Call", "sentence": "Sentence"}
+    if "profile" in workspace().model_card(model).offers:
+        levels["attribute"] = "Profile attribute"
+    return levels
+
+
+def _show_nothing_to_explain() -> None:
+    if not workspace().ready_models():
+        lead("No model is ready yet. Train one on the Data page.")
+        return
+    lead("These models are stored lists, which cannot be explained.")
+    paragraph(
+        "An explanation asks a model what it would say to an edited history. Import an event log, "
+        "and train a model on it or add your own as a Python function."
+    )

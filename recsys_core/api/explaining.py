@@ -1,7 +1,176 @@
 """Why a model recommended an item."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
 from recsys_core.api.base import WorkspaceBase
+from recsys_core.cases.cohorts import find_cohort
+from recsys_core.cases.describing import describe_case
+from recsys_core.cases.loading import load_vocabulary, test_numbers
+from recsys_core.cases.lookup import Who, load_case
+from recsys_core.cases.ragged import Array
+from recsys_core.cases.vocabulary import Attribute
+from recsys_core.errors import InputError, ModelError
+from recsys_core.explain.casework import common_events, edited_case
+from recsys_core.explain.drivers import VIEWS, View
+from recsys_core.explain.edits import Edit
+from recsys_core.explain.explainer import item_code
+from recsys_core.explain.explanation import Explanation
+from recsys_core.explain.faithfulness import Verdict, judge
+from recsys_core.explain.request import Request
+from recsys_core.explain.sample import mean_checks
+from recsys_core.explain.subject import SAMPLES, affordable_samples
+from recsys_core.worker import explaining as jobs
+
+DRIVER_CASES, CHECKED_CASES = 300, 32
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    timeline: pd.DataFrame  # of the edited history; `origin` is an event's real position, or -1
+    # model, item, name, rank, score, rank_before, score_before: the top k before or after
+    lists: pd.DataFrame
+    errors: dict[str, str]  # why each other model did not answer
+
+
+@dataclass(frozen=True)
+class Drivers:
+    table: pd.DataFrame  # see `explain.drivers.drivers`
+    cases: int  # that were measured
+    among: int  # that they were drawn from
+
+
+@dataclass(frozen=True)
+class Faithfulness:
+    table: pd.DataFrame  # a row per method: the mean of each check, with its interval
+    verdict: Verdict
+    cases: int
 
 
 class Explaining(WorkspaceBase):
-    pass
+    def explain(self, /, who: Who, model: str, **options: Any) -> Explanation:
+        """Why `model` puts its top item first. Takes the fields of `explain.request.Request`."""
+        self.reader.model_part(model)
+        return self.worker.call([model], jobs.explain_case, who, model, Request(**options))
+
+    def explanation_page(self, who: Who, explanation: Explanation) -> str:
+        """An explanation of `who` as one HTML page that needs no other file."""
+        from recsys_core.explain.report import report
+
+        reader = self.reader
+        view = describe_case(reader, load_case(reader, who), who)
+        return report(explanation, view, reader.manifest)
+
+    def what_if(
+        self, who: Who, edit: Edit, models: Sequence[str] | None = None, k: int | None = None
+    ) -> WhatIf:
+        """How the models named, or all that score live, rank once the case is edited."""
+        reader, k = self.reader, self.cutoff(k)
+        timeline = edited_case(reader, who, edit)[1]
+        names = [models] if isinstance(models, str) else models or self.explainable_models()
+        if not names:
+            raise InputError("No model that can score an edited case is ready. Train one first.")
+        lists, errors = {}, {}
+        for name in names:
+            try:
+                lists[name] = self.worker.call([name], jobs.rerank, who, name, edit, k)
+            except ModelError as error:
+                errors[name] = str(error)
+        if not lists:
+            raise ModelError(" ".join(f"{name}: {cause}" for name, cause in errors.items()))
+        table = pd.concat(lists, names=["model", None]).reset_index("model").reset_index(drop=True)
+        return WhatIf(timeline, table, errors)
+
+    def drivers(
+        self,
+        model: str,
+        *,
+        by: View = "behaviour",
+        item: str | None = None,
+        cohort: str | None = None,
+        numbers: Sequence[int] | Array | None = None,
+        cases: int | None = None,
+    ) -> Drivers:
+        """What drives a model in a sample of the test cases, of a cohort or of case `numbers`.
+
+        With `item`, it is that item's score, in the test cases whose list holds it.
+        """
+        if by not in VIEWS:
+            raise InputError(f"--by is one of {', '.join(VIEWS)}, not '{by}'.")
+        reader, among = self.reader, self._among(cohort, numbers)
+        code = item_code(load_vocabulary(reader), item, "--item")
+        if code is not None:
+            query = f"SELECT case_no FROM {reader.model_table(model, 'lists')} "
+            query += "WHERE item = ? AND rank <= ?"
+            listed = reader.arrays(query, [code, self.cutoff(None)])["case_no"]
+            among = np.intersect1d(among, listed)
+        chosen = self._sample(model, among, cases, DRIVER_CASES)
+        table = self.worker.call([model], jobs.find_drivers, model, chosen, by, code)
+        return Drivers(table, len(chosen), len(among))
+
+    def faithfulness(
+        self,
+        model: str,
+        *,
+        cohort: str | None = None,
+        numbers: Sequence[int] | Array | None = None,
+        cases: int | None = None,
+    ) -> Faithfulness:
+        """Each method's checks, averaged over a sample of the cases, chosen as for `drivers`."""
+        chosen = self._sample(model, self._among(cohort, numbers), cases, CHECKED_CASES)
+        # A call for each case keeps within the time-out, and lets other requests in between.
+        tables = [
+            self.worker.call([model], jobs.check_cases, model, one) for one in chosen[:, None]
+        ]
+        if not (tables := [table for table in tables if len(table)]):
+            raise InputError("None of these cases has both a history and a list to explain.")
+        table = mean_checks(pd.concat(tables, ignore_index=True))
+        return Faithfulness(table, judge(table), len(tables))
+
+    def explainable_models(self) -> list[str]:
+        """The ready models that can score an edited case. Stored lists cannot."""
+        entries = self.reader.manifest.models
+        return [m for m in self.ready_models() if entries[m].origin in ("built-in", "python")]
+
+    def top_items(self, model: str, limit: int = 50) -> pd.DataFrame:
+        """The items that a model lists in most test cases: `item`, `name`, `cases`."""
+        reader = self.reader
+        return reader.frame(
+            f"""SELECT item_id AS item, name, cases
+                FROM (SELECT item, count(*) AS cases FROM {reader.model_table(model, "lists")}
+                      WHERE rank <= ? GROUP BY item)
+                JOIN catalogue USING (item) ORDER BY cases DESC, item_id LIMIT ?""",
+            [self.cutoff(None), limit],
+        )
+
+    def common_events(self) -> pd.DataFrame:
+        """Events to add in a what-if, the commonest first: their fields and `label`."""
+        return common_events(self.reader)
+
+    def profile_attributes(self) -> tuple[Attribute, ...]:
+        """What a what-if can set."""
+        return load_vocabulary(self.reader).attributes
+
+    def _among(self, cohort: str | None, numbers: Sequence[int] | Array | None) -> Array:
+        tested = test_numbers(self.reader)
+        if cohort is not None:
+            return find_cohort(self.store, cohort).cases
+        if numbers is None:
+            return np.arange(tested.start, tested.stop)
+        among = np.unique(np.asarray(numbers, dtype=np.int64))
+        for number in among[(among < 0) | (among >= tested.stop)]:
+            raise InputError(f"There is no case {number} in this workspace.")
+        return among
+
+    def _sample(self, model: str, among: Array, count: int | None, usual: int) -> Array:
+        """The same cases every time. A slow model gets fewer, unless `count` says how many."""
+        reader = self.reader
+        reader.model_part(model)
+        if count is not None and count < 1:
+            raise InputError(f"--cases must be at least 1, not {count}.")
+        count = count or max(8, usual * affordable_samples(reader, model) // SAMPLES)
+        return np.sort(np.random.default_rng(0).choice(among, min(count, len(among)), False))

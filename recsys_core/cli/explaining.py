@@ -1,5 +1,241 @@
-"""Commands for explaining."""
+"""`reclens explain`, `what-if`, `drivers` and `faithfulness`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
+from recsys_core.cli import options
+from recsys_core.cli.printing import (
+    label_if_simulated,
+    print_exhibits,
+    print_json,
+    print_table,
+    say,
+)
+from recsys_core.errors import InputError
+
+if TYPE_CHECKING:
+    from recsys_core.explain.drivers import View
+    from recsys_core.explain.edits import Edit
+    from recsys_core.explain.explanation import Explanation
+
 commands = typer.Typer()
+
+Model = Annotated[str, typer.Option(metavar="M", help="The model to explain.")]
+Cohort = Annotated[str | None, typer.Option(metavar="NAME", help="Default: the test cases.")]
+Sample = Annotated[int | None, typer.Option(min=1, help="How many cases to sample.")]
+Remove = Annotated[str | None, typer.Option(metavar="0,2", help="Delete these positions.")]
+Order = Annotated[
+    str | None, typer.Option(metavar="2,0,1", help="Keep these positions, in this order.")
+]
+Add = Annotated[str | None, typer.Option(metavar="A,B", help="Add these item ids at the end.")]
+Say = Annotated[
+    list[str] | None, typer.Option("--say", metavar="TEXT", help="Add a sentence of a call.")
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Set an attribute; no value hides it."),
+]
+
+
+@commands.command()
+def explain(
+    folder: options.Folder,
+    model: Model,
+    user: options.User = None,
+    session: options.Session = None,
+    history: options.History = None,
+    case: options.Case = None,
+    item: Annotated[str | None, typer.Option(metavar="ID", help="Default: the top item.")] = None,
+    versus: Annotated[
+        str | None, typer.Option(metavar="ID", help="Why the item rather than this one.")
+    ] = None,
+    methods: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B",
+            help="shap, occlusion, lime, ig, expected-gradients, occlusion-single or "
+            "leave-one-out. Default: all that apply.",
+        ),
+    ] = None,
+    level: Annotated[
+        str, typer.Option(help="action, item, session, call, sentence, modality or attribute.")
+    ] = "action",
+    order_threshold: Annotated[
+        float | None, typer.Option(help="Default: a fifth of the top score less the median.")
+    ] = None,
+    samples: Annotated[int | None, typer.Option(help="Edits per method. Default: 1024.")] = None,
+    remove: Remove = None,
+    order: Order = None,
+    add: Add = None,
+    said: Say = None,
+    profile: Set = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also save it as one page.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Say why a model recommends an item, and how far to trust the answer."""
+    workspace, who = options.workspace(folder), options.who(user, session, history, case)
+    view = workspace.case(who)
+    found = workspace.explain(
+        who,
+        model,
+        item=item,
+        versus=versus,
+        methods=options.listed(methods),
+        level=level,
+        order_threshold=order_threshold,
+        samples=samples,
+        edit=_edit(remove, order, add, said, profile),
+    )
+    if view.used_in_training:
+        say("This case was used in training, so the model may simply remember it.")
+    if view.ignored:
+        say(f"Never seen in training: {', '.join(view.ignored[:20])}.")
+    for note in [*found.notes, *(f"No {name}: {why}." for name, why in found.skipped.items())]:
+        say(note)
+    if report:
+        report.write_text(workspace.explanation_page(who, found), encoding="utf-8")
+        say(f"Wrote {report}.")
+    if as_json:
+        about = {"case": view.number, "used_in_training": view.used_in_training}
+        return print_json(found.to_json() | about, workspace)
+    label_if_simulated(workspace)
+    return _print_explanation(view.title, found)
+
+
+@commands.command()
+def what_if(
+    folder: options.Folder,
+    user: options.User = None,
+    session: options.Session = None,
+    history: options.History = None,
+    case: options.Case = None,
+    remove: Remove = None,
+    order: Order = None,
+    add: Add = None,
+    said: Say = None,
+    profile: Set = None,
+    model: Annotated[str | None, typer.Option(metavar="A,B", help="Default: all.")] = None,
+    k: options.K = None,
+    as_json: options.Json = False,
+) -> None:
+    """Edit a history or a profile, and see how the models re-rank."""
+    from recsys_core.store.exhibit import records
+
+    edit = _edit(remove, order, add, said, profile)
+    if edit is None:
+        raise InputError("Say what to change: --remove, --order, --add, --say or --set.")
+    workspace, who = options.workspace(folder), options.who(user, session, history, case)
+    found = workspace.what_if(who, edit, options.listed(model), k)
+    for name, cause in found.errors.items():
+        say(f"{name} gave no list. {cause}")
+    lists = {n: rows.drop(columns="model") for n, rows in found.lists.groupby("model", sort=False)}
+    if as_json:
+        result = {
+            "history": records(found.timeline[["origin", "item", "label"]]),
+            "models": [{"model": name, "items": records(rows)} for name, rows in lists.items()],
+            "errors": found.errors,
+        }
+        return print_json(result, workspace)
+    label_if_simulated(workspace)
+    for name, rows in lists.items():
+        print_table(rows, name)
+    return None
+
+
+@commands.command()
+def drivers(
+    folder: options.Folder,
+    model: Model,
+    by: Annotated[
+        str,
+        typer.Option(help="behaviour, action, section, modality, recency, relation or attribute."),
+    ] = "behaviour",
+    item: Annotated[str | None, typer.Option(metavar="ID", help="Default: each top item.")] = None,
+    cohort: Cohort = None,
+    cases: Sample = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show which behaviours drive a model, or one item, across many cases."""
+    from recsys_core.store.exhibit import records
+
+    workspace = options.workspace(folder)
+    found = workspace.drivers(model, by=cast("View", by), item=item, cohort=cohort, cases=cases)
+    if as_json:
+        result = {"model": model, "by": by, "item": item, "cases": found.cases}
+        return print_json(result | {"drivers": records(found.table)}, workspace)
+    label_if_simulated(workspace)
+    title = f"The fall in score when a behaviour is deleted, in {found.cases:,} of {found.among:,}"
+    return print_table(found.table.head(25), f"{title} cases")
+
+
+@commands.command()
+def faithfulness(
+    folder: options.Folder,
+    model: Model,
+    cohort: Cohort = None,
+    cases: Sample = None,
+    as_json: options.Json = False,
+) -> None:
+    """Test every explanation method on one model, over a sample of cases."""
+    from recsys_core.explain.faithfulness import CHECKS
+    from recsys_core.store.exhibit import records
+
+    workspace = options.workspace(folder)
+    found = workspace.faithfulness(model, cohort=cohort, cases=cases)
+    if as_json:
+        result = {"model": model, "cases": found.cases, "trust": asdict(found.verdict)}
+        return print_json(result | {"methods": records(found.table)}, workspace)
+    label_if_simulated(workspace)
+    return print_table(found.table[["method", "cases", *CHECKS]], found.verdict.text)
+
+
+def _edit(
+    remove: str | None,
+    order: str | None,
+    add: str | None,
+    said: list[str] | None,
+    profile: list[str] | None,
+) -> "Edit | None":
+    from recsys_core.explain.edits import Edit
+
+    items = [{"item": item} for item in options.listed(add) or ()]
+    edit = Edit(
+        events=None if order is None else _positions("--order", order),
+        remove=_positions("--remove", remove),
+        add=(*items, *({"text": text} for text in said or ())),
+        profile={name: value or None for name, value in options.pairs("--set", profile).items()},
+    )
+    return None if edit == Edit() else edit
+
+
+def _positions(flag: str, text: str | None) -> tuple[int, ...]:
+    given = options.listed(text) or []
+    if not all(each.isdecimal() for each in given):
+        raise InputError(f"{flag} takes positions that count from 0, such as 0,2, not '{text}'.")
+    return tuple(map(int, given))
+
+
+def _print_explanation(title: str, found: "Explanation") -> None:
+    from recsys_core.explain.faithfulness import CHECKS
+
+    print(f"{title}\n" + "\n".join([*found.sentences, found.counterfactual_text]))
+    print(f"{found.verdict.text}\n")
+    if not found.units:
+        return print_exhibits(found.exhibits)
+    lead = f"lead over {found.versus.name}" if found.versus else "score"
+    heading = f"What each part adds to {found.item.name}’s {lead} of {found.value:.4g}"
+    print_table(found.table(), f"{heading}. For occlusion, a group's rows show its whole value.")
+    if found.pairs:
+        pairs = found.pair_table().head(5)[["first", "second", "value"]]
+        print_table(pairs, "Pairs that strengthen (+) or replace (-) each other")
+    if found.words["value"].any():
+        words = found.words.loc[found.words["value"].abs().nlargest(5).index]
+        print_table(words[["position", "word", "value"]], "The words that matter most")
+    if found.verdict.grade != "flat":
+        print_table(found.checks[["method", *CHECKS]], "Faithfulness")
+    return print_exhibits(found.exhibits)

@@ -5,12 +5,12 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from recsys_core.cases.batch import Cases
 from recsys_core.cases.describing import event_table
 from recsys_core.cases.ragged import Array
 from recsys_core.explain.edits import batches
+from recsys_core.explain.means import mean_intervals
 from recsys_core.models.base import Model
 from recsys_core.models.scoring import rankings
 
@@ -38,21 +38,10 @@ def drivers(
     the absolute effects.
     """
     effects = behaviour_effects(model, cases, by=by, item=item)
-    behaviours = effects.groupby("behaviour")
-    table = behaviours["effect"].agg(cases="size", effect="mean")
-    residuals = effects["effect"] - behaviours["effect"].transform("mean")
-    squares = (residuals.groupby([effects["behaviour"], effects["person"]]).sum() ** 2).groupby(
-        level=0
-    )
-    freedom = (squares.size() - 1).where(lambda count: count > 0)
-    error = np.sqrt(squares.sum() * (freedom + 1) / freedom) / table["cases"]
-    half = stdtrit(freedom.to_numpy(float), 0.975) * error
+    table = mean_intervals(effects, "behaviour", "effect").rename(columns={"mean": "effect"})
     weight = effects["effect"].abs().groupby(effects["behaviour"]).sum()
     table = table.assign(
-        prevalence=table["cases"] / max(len(cases), 1),
-        low=table["effect"] - half,
-        high=table["effect"] + half,
-        share=weight / (weight.sum() or 1.0),
+        prevalence=table["cases"] / max(len(cases), 1), share=weight / (weight.sum() or 1.0)
     )
     table = table.sort_values("share", ascending=False, kind="stable").reset_index()
     return table[["behaviour", "cases", "prevalence", "effect", "low", "high", "share"]]

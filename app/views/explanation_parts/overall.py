@@ -1,0 +1,109 @@
+"""What drives a model across many cases, and which method explains it best."""
+
+from typing import cast
+
+import numpy as np
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from app import selection
+from app.charts import AGAINST, FOR, chart_of, draw
+from app.context import cached, workspace
+from app.pickers import model_titles, pick_model
+from app.tables import table
+from app.text import caption, counted, lead, notice
+from app.views.explanation_parts.trust import show_checks
+from recsys_core import Workspace
+from recsys_core.api.explaining import Drivers
+from recsys_core.explain.drivers import View
+from recsys_core.store.exhibit import Chart
+
+MOST_BARS = 12
+FEW_ITEMS = 200  # in a larger catalogue, no one item's events are common enough to lead
+
+
+def show(models: list[str], heading: DeltaGenerator) -> None:
+    columns = st.columns(4)
+    with columns[0]:
+        model = pick_model(models)
+    with columns[1]:
+        cohorts = ["", *workspace().cohorts()]
+        cohort = selection.choose(
+            "Cases", "cohort", cohorts, format_func=lambda name: name or "All test cases"
+        )
+    with columns[2]:
+        listed = cached(Workspace.top_items)(model)
+        items = {"": "Each case’s top item"} | dict(listed[["item", "name"]].to_numpy())
+        item = selection.choose("Item", "item", list(items), format_func=items.get)
+    with columns[3]:
+        views = _views(model, by_item=bool(item))
+        by = selection.choose("Group events by", "grouping", list(views), format_func=views.get)
+    # A cohort can be saved again under its name, so the cache is keyed on its cases.
+    numbers = workspace().cohorts()[cohort].cases if cohort else None
+    with st.spinner("Deleting each behaviour in turn"):
+        found = cached(Workspace.drivers)(
+            model, by=cast(View, by), item=item or None, numbers=numbers
+        )
+    with heading:
+        subject = f"score for {items[item]}" if item else "top item"
+        lead(_finding(found, f"{model_titles()[model]}’s {subject}"))
+    if found.table["share"].any():
+        _show_drivers(found, by_item=bool(item))
+    st.markdown("#### Which method explains this model best")
+    if st.toggle("Test every method on a sample of these cases"):
+        with st.spinner("Explaining each case with every method"):
+            checked = cached(Workspace.faithfulness)(model, numbers=numbers)
+        show_checks(checked.table, checked.verdict, "model")
+        caption(f"Means over {counted(checked.cases, 'case')}. The download has their intervals.")
+
+
+def _views(model: str, *, by_item: bool) -> dict[str, str]:
+    summary, events = workspace().summary(), cached(Workspace.common_events)()
+    views = {"behaviour": "What was done", "recency": "How recent", "relation": "Same item or not"}
+    if summary.items > FEW_ITEMS and not by_item:
+        views = {"recency": views["recency"]} | views
+    views |= {name: name.title() for name in ("action", "section") if events[name].nunique() > 1}
+    if "calls" in summary.has:
+        views["modality"] = "Modality"
+    if "profile" in workspace().model_card(model).offers:
+        views["attribute"] = "Profile attribute"
+    return views
+
+
+def _finding(found: Drivers, subject: str) -> str:
+    if not found.cases:
+        return "None of these cases lists that item."
+    if not found.table["share"].any():
+        return f"None of these behaviours moves {subject}."
+    first = found.table.iloc[0]
+    return (
+        f"{subject} depends most on “{first['behaviour']}”: it carries {first['share']:.0%} of all "
+        f"the effect, and occurs in {first['prevalence']:.0%} of cases."
+    )
+
+
+def _show_drivers(found: Drivers, *, by_item: bool) -> None:
+    rows = found.table.head(MOST_BARS)
+    charts = {
+        "Share of all the effect": Chart(kind="bar", x="share", y="behaviour"),
+        "Mean effect where it occurs": Chart(
+            kind="bar", x="effect", y="behaviour", low="low", high="high"
+        ),
+    }
+    for column, (title, chart) in zip(st.columns([3, 2]), charts.items(), strict=True):
+        figure, height = chart_of(rows, chart)
+        figure.update_traces(marker_color=np.where(rows["effect"] < 0, AGAINST, FOR))
+        figure.update_xaxes(title=None, tickformat=".0%" if chart.x == "share" else None)
+        figure.update_yaxes(showticklabels=chart.x == "share")
+        with column:
+            st.markdown(f"#### {title}")
+            draw(figure, chart.x, height)
+    among = f"{found.among:,} {'that list this item' if by_item else 'cases'}"
+    caption(
+        "The effect is how far the score falls when all of a behaviour’s events are deleted, with "
+        f"its 95% interval. Measured on {found.cases:,} of the {among}."
+    )
+    if found.cases < 30:
+        notice("These are few cases, so the order may be chance.", "warning")
+    with st.expander("The numbers"):
+        table(found.table, "drivers")

@@ -1,0 +1,64 @@
+"""The checks of faithfulness, for one case and for a model."""
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from app.charts import GREY, PALETTE, draw
+from app.tables import download, table
+from app.text import caption, notice
+from recsys_core.explain.explanation import Explanation
+from recsys_core.explain.faithfulness import (
+    CHECKS,
+    CHECKS_HELP,
+    PAIRS,
+    RANDOM,
+    TITLES,
+    Verdict,
+)
+
+COLOURS = dict(zip(TITLES, PALETTE, strict=False)) | {RANDOM: GREY, PAIRS: GREY}
+CURVES = {
+    "deletion": ("Deleting the strongest parts first", "deleted", "A good method falls fastest."),
+    "insertion": ("Adding the strongest parts first", "added", "A good method rises fastest."),
+}
+
+
+def show(found: Explanation) -> None:
+    show_checks(found.checks, found.verdict, "case")
+    if found.verdict.grade == "flat" or len(found.units) < 2:
+        return
+    for column, (curve, (title, verb, hint)) in zip(st.columns(2), CURVES.items(), strict=True):
+        figure = go.Figure()
+        for method, rows in found.curves[found.curves["curve"] == curve].groupby("method"):
+            line = {
+                "color": COLOURS[method],
+                "dash": "dash" if method == RANDOM else "solid",
+                "width": 4 if method == found.verdict.method else 1.5,
+            }
+            figure.add_scatter(x=rows["units"], y=rows["score"], name=TITLES[method], line=line)
+        figure.update_traces(mode="lines")
+        with column:
+            st.markdown(f"#### {title}")
+            caption(hint)
+            draw(figure.update_layout(xaxis_title=f"parts {verb}", yaxis_title="score"), curve, 380)
+    download(found.curves, "curves")
+    caption("These checks are of this case alone. “Across cases” has them for the whole model.")
+
+
+def show_checks(checks: pd.DataFrame, verdict: Verdict, key: str) -> None:
+    notice(verdict.text, "warning" if verdict.grade in ("rough", "none") else "info")
+    if verdict.grade == "flat":
+        return
+    rows = checks.sort_values("relative_error", kind="stable")
+    formats = {
+        name: st.column_config.NumberColumn(title, format="%.3g" if name in CURVES else "%.2f")
+        for name, title in CHECKS.items()
+    }
+    table(
+        rows.assign(method=rows["method"].map(TITLES)),
+        f"faithfulness-{key}",
+        column_order=["method", *CHECKS],
+        column_config={"method": "Method", **formats},
+    )
+    caption(CHECKS_HELP)

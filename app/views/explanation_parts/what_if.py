@@ -1,0 +1,159 @@
+"""Editing a case, and seeing the models re-rank."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from app.charts import model_colour
+from app.context import cached, workspace
+from app.pickers import model_titles
+from app.tables import download
+from app.text import caption, notice, plain, render
+from app.views.explanation_parts.editing import (
+    current_edit,
+    remove_events,
+    reorder_events,
+    store_edit,
+)
+from app.views.explanation_parts.why import show_transcript
+from recsys_core import Who, Workspace
+from recsys_core.cases.describing import CaseView
+from recsys_core.cases.vocabulary import FIELDS
+from recsys_core.explain.diagram import diagram, usual_methods
+from recsys_core.explain.edits import Edit, NewEvent
+from recsys_core.explain.explanation import Explanation
+
+MOST_EDITABLE = 300
+LIST_LENGTH = 5
+
+
+def show(who: Who, case: CaseView, found: Explanation, models: list[str]) -> None:
+    edit = current_edit() or Edit()
+    editor, results = st.columns([2, 3], gap="large")
+    with editor:
+        st.markdown("#### Change the history")
+        _edit_events(found.timeline)
+        _add_event(edit)
+        _edit_profile(case, edit)
+    with results:
+        st.markdown("#### How the models re-rank")
+        _show_lists(who, edit, found.model, models)
+        if found.units:
+            st.html(diagram(found, usual_methods(found)[:2]))
+        show_transcript(found)
+
+
+def _edit_events(timeline: pd.DataFrame) -> None:
+    origins, places = timeline["origin"].tolist(), list(range(len(timeline)))
+    labels = [
+        f"{row.position + 1}. {row.label}{' (added)' if row.origin < 0 else ''}"
+        for row in timeline.itertuples()
+    ]
+    chosen = st.multiselect(
+        "Events, the latest first",
+        places[::-1][:MOST_EDITABLE],
+        key=f"events-{hash(tuple(labels))}",  # a change of history clears the choice
+        format_func=labels.__getitem__,
+        placeholder="Choose events to remove or move",
+    )
+    moved, others = sorted(chosen), [place for place in places if place not in chosen]
+    before = min(moved, default=0)
+    after = sum(place < max(moved, default=0) for place in others)
+
+    def button(label: str, change: Callable[[list[int], list[int]], None], rows: list[int]) -> None:
+        st.button(label, disabled=not chosen, on_click=change, args=(origins, rows))
+
+    with st.container(horizontal=True, gap="xsmall"):
+        button("Remove", remove_events, moved)
+        for label, at in (("Earlier", max(before - 1, 0)), ("Later", after + 1)):
+            button(label, reorder_events, [*others[:at], *moved, *others[at:]])
+        button("To the end", reorder_events, [*others, *moved])
+
+
+def _add_event(edit: Edit) -> None:
+    common = cached(Workspace.common_events)().drop_duplicates("label").set_index("label")
+    known = common[list(FIELDS)].astype(object).where(common.notna(), None).to_dict("index")
+
+    def add(key: str, event: Callable[[str], NewEvent]) -> None:
+        if text := (st.session_state[key] or "").strip():
+            new = {field: value for field, value in event(text).items() if value}
+            store_edit(replace(edit, add=(*edit.add, new)))
+        st.session_state[key] = None
+
+    st.selectbox(
+        "Add an event at the end",
+        list(known),
+        index=None,
+        key="add-event",
+        placeholder="Choose one, or type an item’s id",
+        accept_new_options=True,
+        on_change=add,
+        args=("add-event", lambda text: known.get(text, {"item": text})),
+    )
+    if "calls" in workspace().summary().has:
+        st.text_input(
+            "Add a sentence of a call",
+            value=None,
+            key="add-sentence",
+            max_chars=500,
+            placeholder="We are flying to Spain next month.",
+            on_change=add,
+            args=("add-sentence", lambda text: {"text": text}),
+        )
+
+
+def _edit_profile(case: CaseView, edit: Edit) -> None:
+    attributes = workspace().profile_attributes()
+    if not attributes:
+        return
+    st.markdown("#### Change the profile")
+    titles = model_titles()
+    readers = [titles[model] for model in workspace().models_offering("profile")]
+    caption(f"Read by {', '.join(readers)}." if readers else "No built-in model here reads it.")
+
+    def change(name: str) -> None:
+        store_edit(replace(edit, profile={**edit.profile, name: st.session_state[f"set-{name}"]}))
+
+    columns = st.columns(3)
+    for at, attribute in enumerate(attributes):
+        name, column = attribute.name, columns[at % len(columns)]
+        value = edit.profile.get(name, case.profile.get(name))
+        shared: dict[str, Any] = {"key": f"set-{name}", "on_change": change, "args": (name,)}
+        if attribute.levels:
+            st.session_state[f"set-{name}"] = value if value in attribute.levels else None
+            column.selectbox(plain(name), attribute.levels, None, placeholder="unknown", **shared)
+        else:
+            st.session_state[f"set-{name}"] = None if value is None else float(value)
+            column.number_input(
+                plain(name), value=None, step=1.0, format="%g", placeholder="unknown", **shared
+            )
+
+
+def _show_lists(who: Who, edit: Edit, model: str, models: list[str]) -> None:
+    titles = {name: title for name, title in model_titles().items() if name in models}
+    others = st.multiselect(
+        "Models to compare",
+        list(titles),
+        default=st.session_state.setdefault("compared models", list(titles)[:3]),
+        format_func=titles.__getitem__,
+        label_visibility="collapsed",
+        placeholder="Add models to compare",
+    )
+    k = min(workspace().cutoff(None), LIST_LENGTH)
+    with st.spinner("Scoring"):
+        found = cached(Workspace.what_if)(who, edit, list(dict.fromkeys([model, *others])), k)
+    lists = [
+        {
+            "title": titles[name],
+            "colour": model_colour(name),
+            "entries": rows.astype(object).where(rows.notna(), None).to_dict("records"),
+        }
+        for name, rows in found.lists.groupby("model", sort=False)
+    ]
+    render("reranked.html", lists=lists, k=k)
+    download(found.lists, "what-if")
+    for name, cause in found.errors.items():
+        notice(f"{titles[name]} gave no list. {cause}", "warning")

@@ -1,0 +1,108 @@
+"""The timeline with its attributions, and what they come to."""
+
+import streamlit as st
+
+from app import selection
+from app.charts import show_exhibit
+from app.context import workspace
+from app.tables import table
+from app.text import caption, notice, render
+from app.views.explanation_parts.editing import remove_counterfactual
+from recsys_core import Who
+from recsys_core.cases.describing import CaseView
+from recsys_core.explain.diagram import MOST_ROWS, diagram, transcript, usual_methods
+from recsys_core.explain.explanation import Explanation
+from recsys_core.explain.faithfulness import TITLES
+from recsys_core.explain.methods.catalogue import METHODS
+
+
+def show(who: Who, case: CaseView, found: Explanation) -> None:
+    main, side = st.columns([7, 3], gap="large")
+    with main:
+        if found.units:
+            st.html(diagram(found, *_drawing_choices(found)))
+        else:
+            notice("This case has no history, so there is nothing to attribute.")
+        show_transcript(found)
+    with side:
+        _show_findings(who, case, found)
+    if found.exhibits:
+        st.subheader("What the model itself reports", anchor=False)
+    for at, exhibit in enumerate(found.exhibits):
+        show_exhibit(exhibit, f"own-{at}")
+    if found.units:
+        with st.expander("Every number"):
+            _show_numbers(found)
+
+
+def show_transcript(found: Explanation) -> None:
+    if spoken := transcript(found):
+        st.markdown("#### What was said")
+        st.html(spoken)
+        if "<mark" in spoken:
+            caption("Blue raises the score and orange lowers it. Underlined words matter most.")
+        else:
+            caption("Nothing that was said moves this score much.")
+
+
+def _drawing_choices(found: Explanation) -> tuple[list[str], bool]:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        measure = "lead" if found.versus else "score"
+        st.markdown(f"#### What each part adds to the {measure}", width="stretch")
+        fold = len(found.units) <= MOST_ROWS or not st.toggle("Show every event")
+        with st.popover("Methods", type="tertiary"):
+            chosen = st.pills(
+                "Methods to draw",
+                list(found.attributions),
+                selection_mode="multi",
+                format_func=TITLES.__getitem__,
+                help="With none chosen: the best one here, SHAP and session occlusion.",
+            )
+            _show_skipped(found)
+    return chosen or usual_methods(found), fold
+
+
+def _show_findings(who: Who, case: CaseView, found: Explanation) -> None:
+    render("findings.html", found=found, chosen=list(case.targets["name"]))
+    for note in found.notes:
+        caption(note)
+    with st.container(horizontal=True):
+        if found.counterfactual and st.button("Try that deletion", icon=":material/content_cut:"):
+            remove_counterfactual(found)
+            selection.update(view="what-if")
+            st.rerun()
+        opened = workspace()
+        st.download_button(
+            "Export",
+            lambda: opened.explanation_page(who, found),
+            file_name="explanation.html",
+            mime="text/html",
+            icon=":material/download:",
+            help="This explanation as one page that needs no other file.",
+            on_click="ignore",
+        )
+
+
+def _show_numbers(found: Explanation) -> None:
+    caption(
+        f"The {'lead' if found.versus else 'score'} is {found.value:.6g}. Positions count from 0. "
+        "For session occlusion, each row of a group shows the group’s whole value; a swap makes "
+        f"an order group if it moves the score by more than {found.groups.threshold:.3g}."
+    )
+    table(found.table().rename(columns=TITLES), "attributions")
+    caption("Where each method starts, what its values add up to, and the gap left to the score.")
+    totals = found.totals()
+    summaries = [METHODS[method].summary for method in totals["method"]]
+    table(totals.assign(method=totals["method"].map(TITLES), meaning=summaries), "totals")
+    _show_skipped(found)
+    if found.pairs:
+        caption("Pair effects: what two parts add together, beyond what they add apart.")
+        table(found.pair_table().drop(columns="positions"), "pairs")
+    if len(found.words):
+        caption("The fall in score when one word is left out.")
+        table(found.words, "words")
+
+
+def _show_skipped(found: Explanation) -> None:
+    for method, reason in found.skipped.items():
+        caption(f"{TITLES[method]} does not apply: {reason}.")

@@ -1,0 +1,180 @@
+"""An explanation as HTML: the timeline with its bars, brackets and arcs, and the transcripts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader
+
+from recsys_core.cases.ragged import Array
+from recsys_core.explain.explanation import Explanation
+from recsys_core.explain.groups import Groups
+from recsys_core.explain.methods.catalogue import METHODS
+from recsys_core.explain.pairs import Pair
+
+TEMPLATES = Environment(loader=PackageLoader("recsys_core.explain"), autoescape=True)
+MOST_ROWS, MOST_ARCS, BRACKET_LANES = 12, 4, 4
+FAINT = 0.1  # of the largest value
+MOST_SENTENCES = 300
+
+
+@dataclass
+class Row:
+    label: str
+    style: str  # heading, folded, event, call or attribute
+    units: list[int] = field(default_factory=list)
+    is_removed: bool = False  # by the counterfactual
+
+
+def usual_methods(explanation: Explanation) -> list[str]:
+    """The one that the sentences follow, then SHAP beside session-based occlusion."""
+    wanted = dict.fromkeys([explanation.leading_method, "shap", "occlusion"])
+    return [method for method in wanted if method in explanation.attributions]
+
+
+def diagram(explanation: Explanation, methods: Sequence[str], fold: bool = True) -> str:
+    """A row per unit, oldest first. With `fold`, runs of those that matter least share a row."""
+    leading = explanation.attributions[explanation.leading_method].by_unit
+    least = FAINT * np.abs(leading).max(initial=0)
+    pairs = [pair for pair in explanation.pairs[:MOST_ARCS] if abs(pair.value) > least]
+    rows = _rows(explanation, _shown(explanation, methods, pairs) if fold else None)
+    row_of = np.zeros(len(explanation.units), dtype=int)
+    for at, row in enumerate(rows):
+        row_of[row.units] = at
+    columns = [_column(explanation, method, rows, row_of) for method in methods]
+    values = [0.0, *(value for column in columns for value in column["bars"].values())]
+    arcs = [
+        {
+            "rows": sorted(row_of[[pair.first, pair.second]]),
+            "value": pair.value,
+            "weight": abs(pair.value / pairs[0].value),
+        }
+        for pair in pairs
+    ]
+    return TEMPLATES.get_template("diagram.html").render(
+        rows=rows,
+        columns=columns,
+        arcs=sorted(arcs, key=lambda arc: np.ptp(arc["rows"])),
+        low=min(values),
+        span=np.ptp(values) or 1.0,
+        digits=_digits(np.array(values)),
+    )
+
+
+def transcript(explanation: Explanation) -> str:
+    """The calls, each sentence shaded by its unit's value. Empty where nothing was said."""
+    timeline = explanation.timeline
+    spoken = timeline[timeline["text"].notna()].tail(MOST_SENTENCES)
+    if spoken.empty:
+        return ""
+    by_unit = explanation.attributions[explanation.leading_method].by_unit
+    values = np.zeros(len(timeline))
+    for unit, value in zip(explanation.units, by_unit, strict=True):
+        values[list(unit.positions)] = 0.0 if unit.is_rest else value
+    largest = np.abs(by_unit).max() or 1.0
+    words = explanation.words
+    strongest = words["value"].abs().groupby(words["position"]).transform("max")
+    telling = words[words["value"].abs() > np.maximum(strongest / 2, FAINT * largest / 2)]
+    marked = telling.set_index(["position", "index"])["value"].to_dict()
+    calls: dict[str, list[dict[str, Any]]] = {}
+    for row in spoken.itertuples():
+        weight = abs(values[row.position]) / largest
+        sentence = {
+            "words": [(w, marked.get((row.position, at))) for at, w in enumerate(row.text.split())],
+            "value": values[row.position],
+            "weight": weight if weight > FAINT else 0.0,
+        }
+        calls.setdefault(explanation.visit_label(row.position), []).append(sentence)
+    return TEMPLATES.get_template("transcript.html").render(calls=calls)
+
+
+def _shown(explanation: Explanation, methods: Sequence[str], pairs: Sequence[Pair]) -> set[int]:
+    count = len(explanation.units)
+    if count <= MOST_ROWS:
+        return set(range(count))
+    sizes = np.abs([explanation.attributions[method].by_unit for method in methods])
+    strength = (sizes / np.maximum(sizes.max(axis=1, keepdims=True), 1e-300)).mean(axis=0)
+    strongest = np.argsort(-strength, kind="stable")[:MOST_ROWS]
+    shown = {at for at in strongest.tolist() if strength[at] > FAINT / 2}
+    removed = _removed_units(explanation)
+    shown |= removed if len(removed) <= MOST_ARCS else set()
+    shown |= {at for at, unit in enumerate(explanation.units) if unit.is_rest or unit.attribute}
+    return shown | {end for pair in pairs for end in (pair.first, pair.second)}
+
+
+def _removed_units(explanation: Explanation) -> set[int]:
+    removed = set(explanation.counterfactual.remove if explanation.counterfactual else ())
+    units = enumerate(explanation.units)
+    return {at for at, unit in units if unit.positions and removed.issuperset(unit.positions)}
+
+
+def _rows(explanation: Explanation, shown: set[int] | None) -> list[Row]:
+    """A unit of several events stands where the last of them happened."""
+    units, removed = explanation.units, _removed_units(explanation)
+    is_call = (explanation.timeline["channel"] == "call").to_numpy()
+    headings = [_heading(explanation, at) for at in range(len(units))]
+    shown = set(range(len(units))) if shown is None else shown
+    used = {headings[at] for at in shown}
+    ends = [-1 if u.is_rest else max(u.positions, default=len(is_call)) for u in units]
+    rows: list[Row] = []
+    current = ""
+    for at in np.argsort(ends, kind="stable").tolist():
+        unit = units[at]
+        heading = headings[at] if headings[at] in used or not headings[at] else "Other visits"
+        if heading != current and heading:
+            rows.append(Row(heading, "heading"))
+        current = heading
+        if at in shown:
+            times = f" ×{len(unit.positions)}" if unit.kind >= 0 and unit.positions[1:] else ""
+            is_spoken = unit.kind >= 0 and is_call[unit.positions[0]]
+            style = "attribute" if unit.attribute else "call" if is_spoken else "event"
+            rows.append(Row(unit.label + times, style, [at], at in removed))
+            continue
+        if not rows or rows[-1].style != "folded":
+            rows.append(Row("", "folded"))
+        rows[-1].units.append(at)
+        count = sum(len(units[each].positions) for each in rows[-1].units)
+        rows[-1].label = f"{count:,} lesser events" if count > 1 else unit.label
+    return rows
+
+
+def _heading(explanation: Explanation, at: int) -> str:
+    unit = explanation.units[at]
+    if unit.attribute:
+        return "Profile"
+    return explanation.visit_label(unit.positions[-1]) if unit.kind >= 0 else ""
+
+
+def _column(
+    explanation: Explanation, method: str, rows: Sequence[Row], row_of: Array
+) -> dict[str, Any]:
+    """A group's bar is on the last of its rows, and a bracket leads to it from the others."""
+    found = explanation.attributions[method]
+    groups = found.groups or Groups.singles(len(row_of))
+    bars: dict[int, float] = {}
+    brackets: list[dict[str, Any]] = []
+    for members, reason, value in zip(groups.members, groups.reasons, found.values, strict=True):
+        places = np.unique(row_of[members]).tolist()
+        visible = [at for at in places if rows[at].style != "folded"]
+        home = (visible or places)[-1]
+        bars[home] = bars.get(home, 0.0) + float(value)
+        if reason and visible:
+            lane = len(brackets) % BRACKET_LANES
+            brackets.append({"rows": places, "home": home, "reason": reason, "lane": lane})
+    verdict = explanation.verdict
+    return {
+        "method": METHODS[method],
+        "badge": {"good": "trust this", "rough": "best fit"}.get(verdict.grade)
+        if verdict.method == method
+        else None,
+        "bars": bars,
+        "brackets": brackets,
+        "joined": {at: each["reason"] for each in brackets for at in each["rows"]},
+    }
+
+
+def _digits(values: Array) -> int:
+    """The decimals that give the largest value three figures."""
+    largest = np.abs(values).max()
+    return int(np.clip(2 - np.floor(np.log10(largest)), 0, 10)) if largest else 0

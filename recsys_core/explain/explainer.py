@@ -1,0 +1,161 @@
+"""From a request to its explanation."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.ragged import Array
+from recsys_core.cases.vocabulary import Vocabulary
+from recsys_core.errors import InputError
+from recsys_core.explain.attribution import Attribution
+from recsys_core.explain.counterfactual import find_counterfactual
+from recsys_core.explain.explanation import Explanation, Removal, Scored
+from recsys_core.explain.faithfulness import PAIRS, Verdict, check, judge
+from recsys_core.explain.methods.catalogue import DEFAULT_METHODS, NO_GRADIENTS, check_methods
+from recsys_core.explain.pairs import Pair, PairFit
+from recsys_core.explain.probe import Probe
+from recsys_core.explain.request import Request
+from recsys_core.explain.sentences import Narrator
+from recsys_core.explain.subject import SAMPLES, Subject
+from recsys_core.explain.target import Target
+from recsys_core.explain.words import word_effects
+
+MOST_PAIRS = 20
+SENTENCES_BY_WORD = 3
+FLAT = Verdict("flat", None, "No deletion moves this score, so there is nothing to attribute.")
+
+
+def explain(subject: Subject, case: Cases, timeline: pd.DataFrame, request: Request) -> Explanation:
+    """`timeline` is the case's `event_table`. Any edit has been applied to both."""
+    vocabulary = case.vocabulary
+    methods, skipped = _methods(subject, request)
+    item = item_code(vocabulary, request.item, "--item")
+    target = Target(subject.model, case, item, item_code(vocabulary, request.versus, "--versus"))
+    probe = Probe.of(subject, target, timeline, request.level, request.order_threshold)
+    found = {method: probe.attribute(method) for method in methods}
+    checks, curves = check(probe, found)
+    verdict = FLAT if probe.score.is_flat else judge(checks)
+    leading = _leading_method(found, checks, verdict)
+    values, pairs = found[leading].by_unit, _pairs(probe)
+    narrator = Narrator(subject.title, probe, values)
+    removal, removal_text = _counterfactual(probe, narrator, timeline)
+    return Explanation(
+        model=subject.name,
+        model_title=subject.title,
+        item=_scored(target, 0),
+        versus=None if target.versus is None else _scored(target, 1),
+        level=request.level,
+        task=vocabulary.task,
+        is_edited=request.edit is not None,
+        timeline=timeline,
+        units=probe.score.units,
+        groups=probe.groups,
+        attributions=found,
+        skipped=skipped,
+        sentences=narrator.sentences(pairs),
+        leading_method=leading,
+        verdict=verdict,
+        checks=checks,
+        curves=curves,
+        pairs=pairs,
+        counterfactual=removal,
+        counterfactual_text=removal_text,
+        words=word_effects(target, _strongest_sentences(probe, values)),
+        exhibits=subject.model.own_explanation(target.case, target.item),
+        notes=_notes(subject, probe),
+        samples=probe.score.samples,
+        calls=target.calls,
+    )
+
+
+def item_code(vocabulary: Vocabulary, item: str | None, flag: str) -> int | None:
+    """An item's code from its id, or else from a name that only it has."""
+    if item is None:
+        return None
+    if (code := int(vocabulary.items.codes([str(item).strip()])[0])) >= 0:
+        return code
+    named = np.flatnonzero(vocabulary.item_names == str(item).strip())
+    if len(named) != 1:
+        raise InputError(f"{flag}: there is no item with the id '{item}' in this workspace.")
+    return int(named[0])
+
+
+def _methods(subject: Subject, request: Request) -> tuple[list[str], dict[str, str]]:
+    asked = [request.methods] if isinstance(request.methods, str) else request.methods
+    wanted = DEFAULT_METHODS if asked is None else check_methods(asked)
+    skipped = {method: NO_GRADIENTS for method in wanted if not subject.can_use(method)}
+    if len(skipped) == len(wanted):
+        raise InputError(
+            f"--methods {','.join(wanted)} does not apply to {subject.name}: {NO_GRADIENTS}. "
+            "Try shap, occlusion or lime."
+        )
+    return [method for method in wanted if method not in skipped], skipped
+
+
+def _leading_method(
+    found: Mapping[str, Attribution], checks: pd.DataFrame, verdict: Verdict
+) -> str:
+    """The one to trust or else the least wrong, provided that it has anything to say."""
+    by_error = checks[checks["method"] != PAIRS].sort_values("error", kind="stable")["method"]
+    candidates = [verdict.method, *by_error] if verdict.method else list(by_error)
+    return str(next((m for m in candidates if found[m].values.any()), candidates[0]))
+
+
+def _pairs(probe: Probe) -> list[Pair]:
+    score = probe.score
+    if score.size < 2 or score.is_flat:
+        return []
+    # Two or three units leave too few masks to tell recency from a pair.
+    fit = PairFit(score) if score.size > 3 else PairFit(score, ("units", "pairs"))
+    least = max(score.target.noise, 1e-3 * score.range)
+    return [pair for pair in fit.pairs()[:MOST_PAIRS] if abs(pair.value) > least]
+
+
+def _counterfactual(
+    probe: Probe, narrator: Narrator, timeline: pd.DataFrame
+) -> tuple[Removal | None, str]:
+    target = probe.score.target
+    if target.top is None or not target.length:
+        return None, "There is no event whose deletion could change the list."
+    found = find_counterfactual(probe.score)
+    text = narrator.counterfactual(found, timeline["label"].tolist())
+    if found.new_top is None:
+        return None, text
+    new_top = target.case.vocabulary.items.names[found.new_top]
+    return Removal(list(found.remove), new_top, target.name(found.new_top), found.is_proven), text
+
+
+def _scored(target: Target, at: int) -> Scored:
+    item = int(target.items[at])
+    item_id = target.case.vocabulary.items.names[item]
+    return Scored(item_id, target.name(item), float(target.item_scores[at]), target.rank(item))
+
+
+def _strongest_sentences(probe: Probe, values: Array) -> list[int]:
+    text = probe.score.target.case.events.text
+    units = [probe.score.units[at] for at in np.argsort(-np.abs(values)) if values[at]]
+    spoken = [u.positions[-1] for u in units if u.kind >= 0 and text[u.positions[-1]]]
+    return sorted(spoken[:SENTENCES_BY_WORD])
+
+
+def _notes(subject: Subject, probe: Probe) -> list[str]:
+    target, notes = probe.score.target, []
+    if target.length and subject.model.falls_back(target.case)[0]:
+        notes.append("The model can read nothing in this history, so its list is a fallback.")
+    if not target.is_steady:
+        notes.append("The model scores the same history differently each time, which adds noise.")
+    if target.unscored:
+        notes.append(
+            f"The model gave no finite score for {target.unscored:,} of {target.calls:,} edited "
+            "histories. A missing one counts as the lowest score that it gave any item here."
+        )
+    if subject.samples < SAMPLES and not probe.score.is_exhaustive:
+        notes.append(f"To save time, each method tried only {probe.score.samples} edits.")
+    if rest := next((unit for unit in probe.score.units if unit.is_rest), None):
+        notes.append(
+            f"The history is long, so its {len(rest.positions):,} least telling events count as "
+            "one part."
+        )
+    return notes

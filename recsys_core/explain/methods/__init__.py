@@ -1,0 +1,1 @@
+"""The attribution methods, a file for each family. `catalogue` lists them."""

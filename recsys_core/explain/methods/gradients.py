@@ -1,0 +1,73 @@
+"""Integrated gradients (Sundararajan et al., 2017) and expected gradients (Erion et al., 2021).
+
+Both run along straight lines between event vectors. An event that the network does not read
+gets zero.
+"""
+
+from functools import cache
+from typing import cast
+
+import numpy as np
+
+from recsys_core.cases.ragged import Array
+from recsys_core.explain.attribution import Attribution
+from recsys_core.explain.probe import Probe
+from recsys_core.models.gradients import Differentiable
+
+STEPS = 50
+MOST_STEPS = 800
+COMPLETENESS = 0.01  # the share of the attributions' size by which their sum may miss
+
+
+def integrated_gradients(probe: Probe) -> Attribution:
+    """From blank events. The steps are doubled until the parts add up to the change in score."""
+    own, steps = _own_vectors(probe)[1], STEPS
+    while True:
+        nodes, weights = _quadrature(steps)
+        found = _along(probe, np.zeros((1, *own.shape), own.dtype), nodes, weights)
+        miss = abs(probe.score.full - found.baseline - found.values.sum())
+        allowed = COMPLETENESS * np.abs(found.values).sum() + probe.score.target.noise
+        if miss <= allowed or steps >= MOST_STEPS:
+            return found
+        steps *= 2
+
+
+def expected_gradients(probe: Probe) -> Attribution:
+    """From other histories, aligned at their ends, with one point on the line from each."""
+    own = _own_vectors(probe)[1]
+    read, vectors = _network(probe).event_vectors(probe.background())
+    places = len(own) - np.repeat(read.lengths, read.lengths) + read.positions()
+    starts = np.zeros((max(len(read), 1), *own.shape), own.dtype)
+    starts[read.flat()[0][places >= 0], places[places >= 0]] = vectors[places >= 0]
+    nodes = (np.random.default_rng(0).permutation(len(starts)) + 0.5) / len(starts)
+    return _along(probe, starts, nodes, np.full(len(starts), 1 / len(starts)))
+
+
+def _along(probe: Probe, starts: Array, nodes: Array, weights: Array) -> Attribution:
+    score, (positions, own) = probe.score, _own_vectors(probe)
+    if not len(positions):
+        return Attribution(np.zeros(score.size), score.full, is_exact=True, is_local=True)
+    points = starts + nodes[:, None, None].astype(own.dtype) * (own - starts)
+    target = score.target
+    scores, slopes = _network(probe).gradients(
+        target.case, np.concatenate([points, starts]), target.items
+    )
+    by_event = weights @ (slopes[: len(points)] * (own - starts)).sum(axis=2)
+    values = np.bincount(score.unit_of_position[positions], by_event, score.size)
+    return Attribution(values, float(scores[len(points) :].mean()), is_exact=False, is_local=True)
+
+
+def _own_vectors(probe: Probe) -> tuple[Array, Array]:
+    read, vectors = _network(probe).event_vectors(probe.score.target.case)
+    return read[0], vectors
+
+
+def _network(probe: Probe) -> Differentiable:
+    return cast(Differentiable, probe.score.target.model)
+
+
+@cache
+def _quadrature(steps: int) -> tuple[Array, Array]:
+    """Gauss and Legendre's points crowd at the ends, where layer normalisation bends the path."""
+    nodes, weights = np.polynomial.legendre.leggauss(steps)
+    return (nodes + 1) / 2, weights / 2

@@ -1,0 +1,52 @@
+"""Session-based occlusion (Bruun's thesis, section 6.5), centred and as it was published."""
+
+import numpy as np
+
+from recsys_core.cases.ragged import Array
+from recsys_core.explain.attribution import Attribution
+from recsys_core.explain.groups import Groups
+from recsys_core.explain.masks import all_masks, coin_masks
+from recsys_core.explain.probe import Probe
+from recsys_core.explain.score import EditedScore
+
+
+def session_occlusion(probe: Probe) -> Attribution:
+    return _centred(probe.score, probe.groups)
+
+
+def single_occlusion(probe: Probe) -> Attribution:
+    return _centred(probe.score, Groups.singles(probe.score.size))
+
+
+def uncentred_occlusion(probe: Probe) -> Attribution:
+    return _uncentred(probe.score, probe.groups)
+
+
+def uncentred_single_occlusion(probe: Probe) -> Attribution:
+    return _uncentred(probe.score, Groups.singles(probe.score.size))
+
+
+def _centred(score: EditedScore, groups: Groups) -> Attribution:
+    """The mean score with a group, less the mean without it.
+
+    Over all masks, least squares gives exactly that. Over a sample it estimates the same with
+    less noise, since it allows for which other groups happened to be kept.
+    """
+    kept, scores, is_exact = _occluded(score, groups)
+    design = np.column_stack([np.ones(len(kept)), kept])
+    fitted = np.linalg.lstsq(design, scores - score.full)[0]
+    return Attribution(fitted[1:], score.full + float(fitted[0]), is_exact, groups)
+
+
+def _uncentred(score: EditedScore, groups: Groups) -> Attribution:
+    """Equation 6.8: the mean fall over the masks that hide a group."""
+    kept, scores, is_exact = _occluded(score, groups)
+    values = (score.full - scores) @ ~kept / (~kept).sum(axis=0)
+    return Attribution(values, score.full - values.sum(), is_exact, groups, is_local=True)
+
+
+def _occluded(score: EditedScore, groups: Groups) -> tuple[Array, Array, bool]:
+    is_exact = score.is_exhaustive or 2 ** len(groups) <= score.samples
+    kept = all_masks(len(groups)) if is_exact else coin_masks(len(groups), score.samples)
+    kept = kept[score.allows(kept[:, groups.of_unit])]
+    return kept, score(kept[:, groups.of_unit]), is_exact

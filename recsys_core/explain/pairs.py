@@ -1,0 +1,96 @@
+"""Pair effects: which two units strengthen or replace each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from recsys_core.cases.ragged import Array
+from recsys_core.explain.masks import spread_masks
+from recsys_core.explain.score import EditedScore
+
+MOST_PAIRED = 16  # only the strongest units get a term for each pair of them
+DECAY = 0.6
+REFITS = 6
+Term = Literal["units", "pairs", "last", "length", "recency"]
+TERMS: tuple[Term, ...] = ("units", "pairs", "last", "length", "recency")
+
+
+@dataclass(frozen=True)
+class Pair:
+    first: int  # units
+    second: int
+    value: float  # what the two add together, beyond what they add apart
+
+
+class PairFit:
+    """A regression of the score on the masks that LIME scores, so it costs no further call.
+
+    Beside units and pairs it has terms for which unit is last, how many are left, and each one's
+    share of a history in which later units weigh more. Without those, a model that favours recent
+    events would seem to link every pair.
+    """
+
+    def __init__(self, score: EditedScore, terms: Sequence[Term] = TERMS) -> None:
+        self._terms = terms
+        ends = np.array([max(unit.positions, default=-1) for unit in score.units])
+        self._events = np.argsort(ends)[np.count_nonzero(ends < 0) :]
+        masks = spread_masks(score)[0]
+        masks = masks[
+            masks.any(axis=1)
+        ]  # the empty case is often a cliff that no term should chase
+        values = score(masks)
+        slopes = np.linalg.lstsq(np.column_stack([np.ones(len(masks)), masks]), values)[0][1:]
+        paired = np.sort(np.argsort(-np.abs(slopes), kind="stable")[:MOST_PAIRED])
+        self._pairs = paired[np.array(np.triu_indices(len(paired), 1))]
+
+        blocks = self._features(masks)
+        self._block = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
+        features = np.hstack(blocks)
+        self._centre, self._mean = features.mean(axis=0), values.mean()
+        spread = values.std()
+        self._weights = np.zeros(features.shape[1])
+        if spread > score.target.noise:
+            standard = (values - self._mean) / spread
+            self._weights = spread * _ridge(features - self._centre, standard, self._block)
+
+    def predict(self, masks: Array) -> Array:
+        features = np.hstack(self._features(masks))
+        return np.asarray(self._mean + (features - self._centre) @ self._weights)
+
+    def pairs(self) -> list[Pair]:
+        """The strongest first."""
+        values = self._weights[self._block == self._terms.index("pairs")]
+        order = np.argsort(-np.abs(values), kind="stable")
+        first, second = self._pairs.tolist()
+        return [Pair(first[at], second[at], float(values[at])) for at in order]
+
+    def _features(self, masks: Array) -> list[Array]:
+        kept = masks.astype(float)
+        events = kept[:, self._events]
+        count = events.sum(axis=1, keepdims=True)
+        later = count - events.cumsum(axis=1)
+        recent = events * DECAY**later
+        blocks = {
+            "units": kept,
+            "pairs": (kept[:, self._pairs[0]] - 0.5) * (kept[:, self._pairs[1]] - 0.5),
+            "last": events * (later == 0),
+            "length": np.hstack([1 / np.maximum(count, 1), count == 0]),
+            "recency": recent / np.maximum(recent.sum(axis=1, keepdims=True), 1),
+        }
+        return [blocks[term] for term in self._terms]
+
+
+def _ridge(features: Array, values: Array, block: Array) -> Array:
+    """Ridge with a penalty for each block, set by MacKay's rule, so an idle block fades out."""
+    gram, moments = features.T @ features, features.T @ values
+    penalties = np.full(block.max() + 1, 0.1)
+    for _ in range(REFITS):
+        inverse = np.linalg.inv(gram + np.diag(penalties[block]))
+        weights = inverse @ moments
+        used = np.bincount(block, 1 - penalties[block] * np.diag(inverse))
+        noise = ((values - features @ weights) ** 2).sum() / max(len(values) - 1 - used.sum(), 1)
+        wanted = noise * (used + 1e-3) / (np.bincount(block, weights**2) + 1e-4)
+        penalties = np.clip(wanted, 1e-6, 1e4)
+    return np.asarray(weights)

@@ -1,0 +1,55 @@
+"""One case made ready for the methods."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pkgutil import resolve_name
+from typing import Self
+
+import pandas as pd
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.ragged import Array
+from recsys_core.explain.attribution import Attribution
+from recsys_core.explain.groups import Groups, find_groups
+from recsys_core.explain.methods.catalogue import METHODS
+from recsys_core.explain.score import MOST_UNITS, EditedScore
+from recsys_core.explain.shortlist import shortlist
+from recsys_core.explain.subject import Subject
+from recsys_core.explain.target import Target
+from recsys_core.explain.units import Level, history_units, profile_units
+
+MOST_HISTORY_UNITS = 40
+LEAST_HISTORY_UNITS = 8
+
+
+@dataclass(frozen=True)
+class Probe:
+    score: EditedScore
+    groups: Groups
+    background: Callable[[], Cases]
+
+    @classmethod
+    def of(
+        cls,
+        subject: Subject,
+        target: Target,
+        timeline: pd.DataFrame,
+        level: Level = "action",
+        threshold: float | None = None,
+    ) -> Self:
+        samples = subject.samples_for(target.length)
+        most = max(LEAST_HISTORY_UNITS, min(MOST_HISTORY_UNITS, samples // 8))
+        units = shortlist(target, history_units(target.case, timeline, level), most)
+        if subject.reads_profile:
+            units += profile_units(target.case)[: MOST_UNITS - len(units)]
+        # A fit needs several masks for each unit, however slow the model.
+        score = EditedScore(target, units, max(samples, 8 * len(units)))
+        return cls(score, find_groups(score, threshold), subject.background)
+
+    def attribute(self, method: str) -> Attribution:
+        function = resolve_name(f"{__package__}.methods.{METHODS[method].function}")
+        found: Attribution = function(self)
+        return replace(found, values=self.score.target.without_noise(found.values))
+
+    def withholding(self, masks: Array) -> Self:
+        return replace(self, score=self.score.withholding(masks))

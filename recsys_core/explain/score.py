@@ -1,0 +1,96 @@
+"""The edited-history score: the one function that every explainer sees."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.ragged import Array, Ragged
+from recsys_core.explain.edits import batches, keeping, rearranged
+from recsys_core.explain.target import Target
+from recsys_core.explain.units import Unit
+
+DESIGNS = 4  # the different samples of masks that all the methods draw between them
+MOST_UNITS = 62  # a mask is stored as one integer
+
+
+class EditedScore:
+    """From masks over the units (true keeps one) to the target's value. No mask is scored twice."""
+
+    def __init__(self, target: Target, units: Sequence[Unit], samples: int) -> None:
+        self.target, self.units, self.samples = target, list(units), samples
+        self.size = len(self.units)
+        self.unit_of_position = np.zeros(target.length, dtype=int)
+        for at, unit in enumerate(self.units):
+            self.unit_of_position[list(unit.positions)] = at
+        self._bits = 1 << np.arange(self.size)
+        self._known = {int(self._bits.sum()): target.value}
+        self._withheld = np.empty(0, dtype=np.int64)
+
+    @property
+    def is_exhaustive(self) -> bool:
+        """Whether scoring every mask costs no more than sampling them."""
+        return bool(2**self.size <= DESIGNS * self.samples)
+
+    @property
+    def full(self) -> float:
+        return self.target.value
+
+    @property
+    def empty(self) -> float:
+        return float(self(np.zeros((1, self.size), dtype=bool))[0])
+
+    @property
+    def range(self) -> float:
+        """From the lowest score of any mask so far to the highest."""
+        return float(np.ptp(list(self._known.values())))
+
+    @property
+    def is_flat(self) -> bool:
+        return self.range <= self.target.noise
+
+    def __call__(self, masks: Array) -> Array:
+        keys = (masks @ self._bits).tolist()
+        new = np.array(sorted(set(keys) - self._known.keys(), key=_by_size), dtype=np.int64)
+        for part in batches(len(new), self.target.case):
+            values = self.target(self.cases((new[part, None] & self._bits) > 0))
+            self._known.update(zip(new[part].tolist(), values.tolist(), strict=True))
+        return np.array([self._known[key] for key in keys])
+
+    def cases(self, masks: Array) -> Cases:
+        """The case as each mask leaves it."""
+        edited = keeping(self.target.case, masks[:, self.unit_of_position])
+        profile = edited.profile.copy()
+        names = [attribute.name for attribute in edited.vocabulary.attributes]
+        for at, unit in enumerate(self.units):
+            if unit.attribute is not None:
+                profile[~masks[:, at], names.index(unit.attribute)] = np.nan
+        return replace(edited, profile=profile)
+
+    def in_order(self, orders: Array) -> Array:
+        """The value of each row of unit numbers: their events alone, a unit after a unit."""
+        members = Ragged.from_lists([unit.positions for unit in self.units])
+        values = []
+        for part in batches(len(orders), self.target.case):
+            chosen = members.take(orders[part].ravel())
+            lengths = chosen.lengths.reshape(-1, orders.shape[1]).sum(axis=1)
+            positions = Ragged.from_lengths(chosen.flat()[1], lengths)
+            values.append(self.target(rearranged(self.target.case, positions)))
+        return np.concatenate([[], *values])
+
+    def withholding(self, masks: Array) -> Self:
+        """The same score for a method on trial, which must not learn from `masks`."""
+        blind = copy(self)
+        blind._withheld = masks @ self._bits
+        return blind
+
+    def allows(self, masks: Array) -> Array:
+        return ~np.isin(masks @ self._bits, self._withheld)
+
+
+def _by_size(key: int) -> tuple[int, int]:
+    """Histories of like length share a batch, which wastes less on padding."""
+    return key.bit_count(), key

@@ -1,0 +1,192 @@
+"""An explanation in words. Each claim is read off the numbers, or checked by scoring it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.cases.ragged import Array
+from recsys_core.explain.counterfactual import Counterfactual
+from recsys_core.explain.pairs import Pair
+from recsys_core.explain.probe import Probe
+from recsys_core.explain.units import Unit
+
+MOST_NAMED = 3
+WORTH_SAYING = 0.25  # of the strongest cause
+NEGLIGIBLE = 0.1
+
+
+class Narrator:
+    """Speaks of what the model did with the events, never of what the person wanted."""
+
+    def __init__(self, title: str, probe: Probe, values: Array) -> None:
+        self.title, self.score, self.groups = title, probe.score, probe.groups
+        self.target, self.units, self.values = probe.score.target, probe.score.units, values
+        kinds = [unit.kind if unit.kind >= 0 else -1 - at for at, unit in enumerate(self.units)]
+        codes = pd.factorize(np.array(kinds, dtype=int))[0]
+        # A cause is a unit with its repeats. The strongest in favour comes first.
+        totals = np.bincount(codes, values)
+        order = np.argsort(-totals, kind="stable")
+        self.causes = [np.flatnonzero(codes == code) for code in order]
+        self.totals = totals[order]
+        self.least = max(WORTH_SAYING * np.abs(totals).max(initial=0), self.target.noise)
+
+    def sentences(self, pairs: Sequence[Pair]) -> list[str]:
+        """The finding, and then its details."""
+        named = self._main_causes()
+        details = [self._repeats(), self._against(), self._channels(), self._pair(pairs)]
+        order = None if self._order_among(named) else self._order()
+        return [self._finding(named), *filter(None, [order, *details])]
+
+    def counterfactual(self, found: Counterfactual, labels: Sequence[str]) -> str:
+        top = self.target.name(self.target.top or 0)
+        if found.new_top is None and found.is_proven:
+            return f"{top} stays first whichever events are deleted."
+        if found.new_top is None:
+            return f"{top} stayed first in every deletion that was tried; not all were."
+        counts = pd.Series([labels[at] for at in found.remove]).value_counts(sort=False)
+        named = [
+            Unit(label, kind=0).phrase + _which(label, count, found.remove, labels)
+            for label, count in counts.items()
+        ]
+        gone = _listed(named) if len(named) <= MOST_NAMED else f"{len(found.remove)} of the events"
+        text = f"Without {gone}, {self.target.name(found.new_top)} would be first, not {top}."
+        if found.was_ineligible:
+            text += " The history had ruled it out as a repeat."
+        return text if found.is_proven else f"{text} A smaller deletion may exist."
+
+    def _finding(self, named: list[Array]) -> str:
+        placed = self._placement()
+        if not self.target.length and not self.totals.any():
+            return f"{placed} with no history to go on. That is its guess for anyone like this."
+        if not self.totals.any():
+            return f"{placed} whatever the history: no deletion that was tried moves the score."
+        if not named:
+            return f"{placed}, and nothing in the history raises that."
+        phrases = [self._phrase(cause) for cause in named]
+        reasons = _listed(phrases)
+        if ordered := self._order_among(named):
+            first, second = (phrases.pop(at) for at in sorted(ordered, reverse=True))
+            first, second = (second, first) if ordered[0] < ordered[1] else (first, second)
+            reasons = _listed([*phrases, f"{first} and then {second}; that order matters"])
+        if self.target.versus is None and self.target.item != self.target.top:
+            return f"{placed}. What raises it most is {reasons}."
+        if self.target.versus is not None and self.target.value <= 0:
+            return f"{placed}. What favours {self.target.name(self.target.item)} most is {reasons}."
+        if self._needs_nothing():
+            return f"{placed}, and would with no history too. What adds most is {reasons}."
+        if self.totals[: len(named)].sum() > self.totals.clip(0).sum() / 2:
+            return f"{placed} mainly because of {reasons}."
+        return f"{placed} for many small reasons, led by {reasons}."
+
+    def _placement(self) -> str:
+        target = self.target
+        name, rank = target.name(target.item), target.rank(target.item)
+        if target.versus is not None:
+            relation = {1: "above", 0: "level with", -1: "below"}[int(np.sign(target.value))]
+            return f"{self.title} scores {name} {relation} {target.name(target.versus)}"
+        if rank is None:
+            return f"{self.title} does not list {name}, which is not eligible in this case"
+        return f"{self.title} puts {name} {'first' if rank == 1 else f'in place {rank:,}'}"
+
+    def _needs_nothing(self) -> bool:
+        """Whether the item would lead with every unit hidden."""
+        if self.target.versus is not None:
+            return self.score.empty > self.target.noise
+        bare = self.score.cases(np.zeros((1, self.score.size), dtype=bool))
+        scores = self.target.model.score(bare)[0]
+        rivals = np.where(bare.eligible()[0, : len(scores)] & (scores > -np.inf), scores, -np.inf)
+        own, rivals[self.target.item] = scores[self.target.item], -np.inf
+        return bool(own > rivals.max())
+
+    def _main_causes(self) -> list[Array]:
+        least = max(WORTH_SAYING * self.totals.max(initial=0), self.target.noise)
+        named = self.causes[: min(int((self.totals > least).sum()), MOST_NAMED)]
+        enough = self.totals[:2].sum() > 0.6 * self.totals.clip(0).sum()
+        return named[:2] if enough else named
+
+    def _phrase(self, cause: Array) -> str:
+        unit = self.units[int(cause[0])]
+        times = sum(len(self.units[at].positions) for at in cause)
+        return unit.phrase + (f" ({times} times)" if unit.kind >= 0 and times > 1 else "")
+
+    def _order_among(self, named: list[Array]) -> tuple[int, int] | None:
+        """Two of the named causes that the model prefers in the order in which they came."""
+        worth = [
+            (self.groups.order_effects[np.ix_(earlier, later)].max(), (first, second))
+            for first, earlier in enumerate(named)
+            for second, later in enumerate(named)
+        ]
+        best = max(worth, default=(0.0, (0, 0)))
+        return best[1] if best[0] > 0 else None
+
+    def _order(self) -> str | None:
+        matters = np.abs(self.values) > NEGLIGIBLE * np.abs(self.values).max(initial=0)
+        effects = self.groups.order_effects * np.outer(matters, matters)
+        if not effects.any():
+            return None
+        earlier, later = np.unravel_index(np.abs(effects).argmax(), effects.shape)
+        worth = effects[earlier, later]
+        return (
+            f"Order matters: on their own, {self.units[earlier].phrase} and then "
+            f"{self.units[later].phrase} score {abs(worth):.3g} "
+            f"{'higher' if worth > 0 else 'lower'} than the other way round."
+        )
+
+    def _repeats(self) -> str | None:
+        """Compare all of a cause's repeats with the last of them alone, and with none."""
+        repeated = [at for at, cause in enumerate(self.causes) if len(cause) > 1]
+        if not repeated:
+            return None
+        cause = self.causes[max(repeated, key=lambda at: abs(self.totals[at]))]
+        masks = np.ones((2, self.score.size), dtype=bool)
+        masks[0, cause[:-1]] = masks[1, cause] = False
+        but_one, every = self.score.full - self.score(masks)
+        if abs(every) <= self.least or any(len(self.units[at].positions) > 1 for at in cause):
+            return None
+        events = f"The {len(cause)} {self.units[cause[0]].phrase} events"
+        if abs(but_one) <= NEGLIGIBLE * abs(every):
+            return f"{events} count as one: the last alone does the same."
+        return f"{events} add {every:.3g} together, and the last alone adds {every - but_one:.3g}."
+
+    def _against(self) -> str | None:
+        if self.totals.min(initial=0) > -self.least or not self.totals.any():
+            return None
+        return f"What counts most against it is {self._phrase(self.causes[-1])}."
+
+    def _channels(self) -> str | None:
+        is_call = self.target.case.events.is_call
+        if is_call.all() or not is_call.any() or not self.totals.any():
+            return None
+        calls, web = self.target.without_noise(
+            self.score.full - self.target.keeping(np.array([~is_call, is_call]))
+        )
+        return f"Deleting the calls {_change(calls)}; deleting the web visits {_change(web)}."
+
+    def _pair(self, pairs: Sequence[Pair]) -> str | None:
+        for pair in pairs:
+            first, second = self.units[pair.first], self.units[pair.second]
+            if abs(pair.value) > 2 * self.least and (first.kind < 0 or first.kind != second.kind):
+                verb = "strengthen" if pair.value > 0 else "partly replace"
+                return f"For this model, {first.phrase} and {second.phrase} {verb} each other."
+        return None
+
+
+def _which(label: str, count: int, removed: Sequence[int], labels: Sequence[str]) -> str:
+    """Says which of several like events are meant."""
+    like = [at for at, each in enumerate(labels) if each == label]
+    if count == len(like):
+        return "" if count == 1 else f" (all {count})"
+    if set(like[-count:]) <= set(removed):
+        return " (the last one)" if count == 1 else f" (the last {count})"
+    return f" ({count} of {len(like)})"
+
+
+def _change(fall: float) -> str:
+    if fall == 0:
+        return "changes nothing"
+    return f"{'lowers' if fall > 0 else 'raises'} the score by {abs(fall):.3g}"
+
+
+def _listed(phrases: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))

@@ -1,0 +1,96 @@
+"""The number that is explained: one item's score, or its lead over another."""
+
+from typing import Any
+
+import numpy as np
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.ragged import Array
+from recsys_core.errors import InputError
+from recsys_core.explain.edits import alone, batches, keeping
+from recsys_core.metrics.ranking import Ranking
+from recsys_core.models.base import Model
+
+
+class Target:
+    """It stays on the same items whatever an edit does to the ranking.
+
+    Where the model gives one of them no score for an edited case, that counts as the lowest score
+    that it gave any item for the real one.
+    """
+
+    def __init__(
+        self, model: Model[Any], case: Cases, item: int | None = None, versus: int | None = None
+    ) -> None:
+        self.model, self.case = model, alone(case)
+        row = model.score(self.case)
+        self.ranking = Ranking.of(self.case, row)
+        best = self.ranking.top(1)[0]
+        self.top = int(best[0]) if len(best) else None
+        item = self.top if item is None else item
+        if item is None:
+            raise InputError(
+                "The model recommends nothing for this case: it gives no eligible item a score."
+            )
+        if item == versus:
+            raise InputError("--versus must name another item than the one that is explained.")
+        self.item, self.versus = item, versus
+        self.items = np.array([item] if versus is None else [item, versus])
+        self.signs = np.array([1.0, -1.0])[: len(self.items)]
+        self.item_scores = self._own_scores(row.shape[1])
+        self.value = float(self.item_scores @ self.signs)
+
+        scores = np.append(row[np.isfinite(row)], self.item_scores).astype(float)
+        highest, median, lowest = scores.max(), np.median(scores[: -len(self.items)]), scores.min()
+        self.scale = float(highest - median)
+        self._bounds = (lowest if lowest < highest else highest - max(abs(highest), 1), highest)
+        precision = 4e-6 if row.dtype == np.float32 else 1e-12
+        self.noise = float(precision * max(abs(highest), *np.abs(self.item_scores)))
+        self.calls = self.unscored = 0
+        self.is_steady = bool(abs(self(self.case)[0] - self.value) <= self.noise)
+
+    @property
+    def length(self) -> int:
+        return len(self.case.events)
+
+    def rank(self, item: int) -> int | None:
+        """None for an item that is in no list."""
+        return int(self.ranking.ranks(np.array([0]), np.array([item]))[0]) or None
+
+    def name(self, item: int) -> str:
+        return str(self.case.vocabulary.item_names[item])
+
+    def __call__(self, edited: Cases) -> Array:
+        parts = [
+            self.model.score_items(edited.take(part), self.items)
+            for part in batches(len(edited), edited)
+        ]
+        scores = np.concatenate([np.empty((0, len(self.items))), *parts])
+        self.calls += len(scores)
+        self.unscored += int((~np.isfinite(scores)).any(axis=1).sum())
+        lowest, highest = self._bounds
+        scores = np.nan_to_num(scores, nan=lowest, neginf=lowest, posinf=highest)
+        return np.asarray(scores @ self.signs)
+
+    def keeping(self, kept: Array) -> Array:
+        """The value for each row of `kept`, a mask over the positions."""
+        parts = [self(keeping(self.case, kept[part])) for part in batches(len(kept), self.case)]
+        return np.concatenate([[], *parts])
+
+    def without_noise(self, values: Array) -> Array:
+        """Zero where a value is only the model's rounding."""
+        return np.where(np.abs(values) <= self.noise, 0.0, values)
+
+    def _own_scores(self, width: int) -> Array:
+        for item in self.items[self.items >= width]:
+            raise InputError(
+                f"'{self.name(item)}' first appears in the test period, so this model has no "
+                "score for it."
+            )
+        scores = np.asarray(self.model.score_items(self.case, self.items)[0], dtype=float)
+        for item in self.items[~np.isfinite(scores)]:
+            raise InputError(
+                f"The model gives '{self.name(item)}' no finite score for this case, so there is "
+                "nothing to explain. Choose another item."
+            )
+        return scores

@@ -1,0 +1,95 @@
+"""What an explanation divides a case into."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.events import Events
+from recsys_core.cases.ragged import Array, Ragged
+
+Level = Literal["action", "item", "session", "call", "sentence", "modality", "attribute"]
+LEVELS: tuple[Level, ...] = get_args(Level)
+
+
+@dataclass(frozen=True)
+class Unit:
+    """Some events of the history, or one attribute of the profile. It is kept or hidden whole."""
+
+    label: str
+    positions: tuple[int, ...] = ()
+    attribute: str | None = None
+    kind: int = -1  # units of one kind repeat each other; -1 repeats nothing
+    is_rest: bool = False  # all that a long history holds beyond its other units
+
+    @property
+    def phrase(self) -> str:
+        """Its label as part of a sentence."""
+        if self.attribute is not None:
+            return f"the profile’s {self.label}"
+        if self.kind < 0:
+            return self.label[0].lower() + self.label[1:]
+        return self.label if self.label.startswith("“") else f"“{self.label}”"
+
+
+def event_kinds(events: Events, rows: Array) -> Array:
+    """A number for each event, the same for those that differ only in when they happened."""
+    columns = np.column_stack([events.codes[rows], pd.factorize(events.text[rows])[0]])
+    kinds = np.unique(columns, axis=0, return_inverse=True)[1]
+    # Two ids that the workspace does not know need not be the same item.
+    return np.where((columns < 0).all(axis=1), len(rows) + np.arange(len(rows)), kinds)
+
+
+def history_units(case: Cases, timeline: pd.DataFrame, level: Level) -> list[Unit]:
+    """The history of a single case, in the order in which its units begin."""
+    rows = case.history[0]
+    labels, kinds = timeline["label"].to_numpy(), event_kinds(case.events, rows)
+    is_call, items = case.events.is_call[rows], case.events.any_item[rows]
+    each, visit = np.arange(len(rows)), len(rows) + timeline["visit"].to_numpy()
+    keys = {
+        "action": each,
+        "item": np.where(items >= 0, -1 - items, kinds),
+        "session": visit,
+        "call": np.where(is_call, visit, -1),
+        "sentence": np.where(is_call, each, visit),
+        "modality": is_call,
+        "attribute": 0 * each,
+    }[level]
+
+    def unit(positions: Array) -> Unit:
+        first, held = positions[0], tuple(positions.tolist())
+        if level == "item" and items[first] >= 0:
+            return Unit(case.vocabulary.item_names[items[first]], held, kind=int(kinds[first]))
+        if level in ("action", "item") or (level == "sentence" and is_call[first]):
+            return Unit(labels[first], held, kind=int(kinds[first]))
+        if level == "attribute":
+            return Unit("The history", held)
+        if level == "modality" or (level == "call" and not is_call[first]):
+            return Unit("The calls" if is_call[first] else "The web visits", held)
+        return Unit(visit_label(timeline, first, case.vocabulary.task), held)
+
+    members = Ragged.from_owners(pd.factorize(keys)[0], each, 0)
+    return [unit(members[at]) for at in range(len(members))]
+
+
+def profile_units(case: Cases) -> list[Unit]:
+    """The attributes that are known. To hide one is to make it unknown."""
+    units = []
+    for attribute, value in zip(case.vocabulary.attributes, case.profile[0], strict=True):
+        if not np.isnan(value):
+            shown = attribute.levels[int(value)] if attribute.levels else f"{value:,.10g}"
+            units.append(Unit(f"{attribute.name} ({shown})", attribute=attribute.name))
+    return units
+
+
+def visit_label(timeline: pd.DataFrame, position: int, task: str) -> str:
+    channel, visit, time = (timeline[name].iloc[position] for name in ("channel", "visit", "time"))
+    noun = "Call" if channel == "call" else "Basket" if task == "next-basket" else "Visit"
+    return f"{noun} {visit}" + ("" if pd.isna(time) else f" ({time.day} {time:%b %Y})")
+
+
+def positions_of(units: Sequence[Unit]) -> tuple[int, ...]:
+    return tuple(sorted(position for unit in units for position in unit.positions))
