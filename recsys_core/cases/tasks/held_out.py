@@ -1,0 +1,150 @@
+"""held-out: from a user's edges and interactions to items that they have not met in them.
+
+A user's items are held out in rounds: the last new item for the test, the one before for
+validation, and so on. Each round hides everything from its item on.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from duckdb import DuckDBPyConnection
+
+from recsys_core.cases.edge_events import move_user_edges
+from recsys_core.cases.found import Found
+from recsys_core.cases.ragged import Array, Ragged, first_of_run, run_starts
+from recsys_core.cases.settings import CaseSettings
+from recsys_core.cases.splits import EARLY, TEST, VALIDATION
+from recsys_core.cases.timeline import Timeline, order_by
+from recsys_core.errors import InputError
+from recsys_core.ingest.reading import counted, listed
+from recsys_core.store.manifest import Note
+
+NEVER_HIDDEN = EARLY - 1
+
+
+def prepare(db: DuckDBPyConnection, settings: CaseSettings) -> list[Note]:
+    has_edges = db.execute("FROM edges LIMIT 1").fetchall()
+    notes = move_user_edges(db, settings.goal) if has_edges else []
+    # A file of held-out pairs names no action: it is the goal, or else the usual one.
+    db.execute(
+        """UPDATE source_events SET action = (
+               SELECT action FROM source_events WHERE item_id IS NOT NULL AND action IS NOT NULL
+               GROUP BY action ORDER BY lower(action) = lower(?) DESC, count(*) DESC, action
+               LIMIT 1)
+           WHERE action IS NULL AND split IN ('test', 'validation')""",
+        [settings.goal or "purchase"],
+    )
+    return notes
+
+
+def find_cases(timeline: Timeline, settings: CaseSettings) -> Found:
+    is_choice = _choices(timeline, settings)
+    first_met = _first_met(timeline)
+    rounds, is_target, notes = _given_rounds(timeline, settings, is_choice, first_met)
+    given = rounds[is_target].min(initial=TEST + 1)
+    for period in range(given - 1, NEVER_HIDDEN, -1):
+        hidden, chosen = _hold_out_last(timeline, rounds == NEVER_HIDDEN, is_choice, first_met)
+        rounds[hidden], is_target[chosen] = period, True
+    if not is_target.any():
+        raise InputError(
+            "No user has a new item after an earlier one, so there is nothing to hold out."
+        )
+
+    # A person's rows are stored round by round, so each history is all that precedes its round.
+    order = order_by(timeline.person, rounds)
+    opens = run_starts(timeline.person[order], rounds[order])
+    blocks = Ragged.from_owners(np.cumsum(opens) - 1, order, 0)
+    targets = blocks.keep(is_target[order])
+    is_case = targets.lengths > 0
+    starts = first_of_run(run_starts(timeline.person[order]))[blocks.starts[is_case]]
+    found = Found(
+        history=Ragged(order, starts, blocks.starts[is_case]),
+        targets=targets.take(is_case),
+        earlier_until=starts,
+        clock=timeline.time,
+        withheld=blocks.take(is_case),
+        notes=notes,
+    )
+    if timeline.timed and given > TEST:
+        return found
+    if given > TEST:
+        text = "Without times or --test, users' last items are held out; of edges, a random one."
+        notes.append(Note(kind="assumed", text=text))
+    clock = _round_clock(timeline, rounds, "test_share" in settings.model_fields_set)
+    return replace(found, clock=clock, splits_by_time=False)
+
+
+def _choices(timeline: Timeline, settings: CaseSettings) -> Array:
+    """The rows that can be targets: those of the goal, or where there is none, all with an item."""
+    if timeline.is_goal.any():
+        return timeline.is_goal
+    if settings.goal:
+        raise InputError(
+            f"Nothing leads from a user to an item by '{settings.goal}'. --goal takes one of: "
+            f"{listed(timeline.names['action'].to_pylist())}."
+        )
+    return np.asarray(timeline.item >= 0)
+
+
+def _first_met(timeline: Timeline) -> Array:
+    """For each row, the row in which its person first met its item."""
+    order = order_by(timeline.person, timeline.item)
+    first = np.empty(len(timeline), dtype=np.int64)
+    first[order] = order[first_of_run(run_starts(timeline.person[order], timeline.item[order]))]
+    return first
+
+
+def _given_rounds(
+    timeline: Timeline, settings: CaseSettings, is_choice: Array, first_met: Array
+) -> tuple[Array, Array, list[Note]]:
+    """Each row's round as far as the source sets it, and whether the row is a target there."""
+    rounds = np.where(timeline.split >= VALIDATION, timeline.split, NEVER_HIDDEN)
+    is_target = is_choice & (rounds > NEVER_HIDDEN)
+    if rounds.max() > NEVER_HIDDEN and not (is_target & (rounds == TEST)).any():
+        raise InputError(
+            "The split marks no test row that could be held out: that takes an item and, where "
+            "there is a goal, its action. Check --test and --goal."
+        )
+    before = rounds.copy()
+    for period in (VALIDATION, TEST):
+        held = is_target & (before == period)
+        gives_away = np.zeros(len(timeline), dtype=bool)
+        if settings.repeats != "allow":
+            gives_away |= np.isin(first_met, first_met[held])
+        if timeline.timed:
+            since = np.full(timeline.person.max() + 1, np.iinfo(np.int64).max)
+            np.minimum.at(since, timeline.person[held], timeline.time[held])
+            gives_away |= timeline.time > since[timeline.person]
+        rounds[gives_away & (rounds < period)] = period
+    text = (
+        f"{counted(int((rounds > before).sum()), 'training row')}, hidden with the held-out item "
+        "that they repeat or follow. --repeats allow keeps the earlier ones."
+    )
+    notes = [Note(kind="dropped", text=text)] if (rounds > before).any() else []
+    return rounds, is_target & (rounds == before), notes
+
+
+def _hold_out_last(
+    timeline: Timeline, is_open: Array, is_choice: Array, first_met: Array
+) -> tuple[Array, Array]:
+    """The open rows from each person's last new item on, and the targets among them."""
+    rows = np.arange(len(timeline))
+    moment = rows
+    if timeline.timed:
+        moment = first_of_run(run_starts(timeline.person, timeline.time, timeline.position))
+    person, people = timeline.person, timeline.person.max() + 1
+    began = moment[first_met]
+    first_item, cut = np.full(people, len(rows)), np.full(people, -1)
+    with_item, chosen = is_open & (timeline.item >= 0), is_open & is_choice
+    np.minimum.at(first_item, person[with_item], moment[with_item])
+    np.maximum.at(cut, person[chosen], began[chosen])
+    hidden = is_open & (cut > first_item)[person] & (moment >= cut[person])
+    targets = np.flatnonzero(hidden & chosen & (began == cut[person]))
+    return hidden, targets[np.unique(first_met[targets], return_index=True)[1]]
+
+
+def _round_clock(timeline: Timeline, rounds: Array, by_person: bool) -> Array:
+    """A clock that makes each round one moment, or lets a share of its people come last."""
+    people = int(timeline.person.max()) + 1
+    lot = np.random.default_rng(0).permutation(people)[timeline.person] if by_person else 0
+    return np.asarray(rounds.astype(np.int64) * people + lot)

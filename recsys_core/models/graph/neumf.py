@@ -1,0 +1,75 @@
+"""NeuMF (He et al., 2017): matrix factorisation beside a small network, under one output."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic import PositiveFloat, PositiveInt
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.ragged import Array
+from recsys_core.models.graph.pairs import PairConfig, PairModel, entries, pooled
+from recsys_core.models.graph.runs import content_count, content_matrix
+from recsys_core.models.neural.backend import Tensor, compiled, keras, tf
+
+SCORES_AT_ONCE = 2**18
+
+
+class NeuMfConfig(PairConfig):
+    learning_rate: PositiveFloat = 0.005
+    negatives: PositiveInt = 16
+    factors: PositiveInt = 32
+    layers: tuple[PositiveInt, PositiveInt, PositiveInt] = (16, 8, 4)  # the first is the input
+
+
+class NeuMfNetwork(keras.layers.Layer):
+    """A vector's first `factors` numbers are for the product, and the rest for the network."""
+
+    def __init__(self, content: int, items: int, config: NeuMfConfig) -> None:
+        super().__init__()
+        self.factors = config.factors
+        half = (config.layers[0] + 1) // 2
+        small = {"initializer": "random_normal"}
+        self.content = self.add_weight(shape=(content, config.factors + half), **small)
+        self.anyone = self.add_weight(shape=(config.factors + half,), **small)
+        self.items = self.add_weight(shape=(items, config.factors + half), **small)
+        self.hidden = [keras.layers.Dense(units, "relu") for units in config.layers[1:]]
+        self.last = keras.layers.Dense(1)
+        widths = (2 * half, config.layers[1], config.factors + config.layers[2])
+        for layer, width in zip((*self.hidden, self.last), widths, strict=True):
+            layer.build((None, width))
+
+    def logits(self, items: Tensor, owners: Tensor, content: Tensor) -> Tensor:
+        """[user, place] for `items` of that shape."""
+        chosen = tf.gather(self.items.value, items)
+        users = pooled(self.content.value, owners, content, tf.shape(items)[0]) + self.anyone
+        users = tf.broadcast_to(users[:, None], tf.shape(chosen))
+        cut = self.factors
+        state = tf.concat([users[..., cut:], chosen[..., cut:]], axis=-1)
+        for layer in self.hidden:
+            state = layer(state)
+        return self.last(tf.concat([users[..., :cut] * chosen[..., :cut], state], axis=-1))[..., 0]
+
+
+class NeuMf(PairModel[NeuMfConfig]):
+    Config = NeuMfConfig
+
+    def build(self) -> NeuMfNetwork:
+        return NeuMfNetwork(content_count(self.vocabulary), self.vocabulary.n_items, self.config)
+
+    def loss(self, *batch: Tensor, training: bool) -> Tensor:
+        logits = self.network.logits(*batch)
+        missed = tf.reduce_mean(tf.nn.softplus(-logits[:, 0]))
+        return missed + self.config.negatives * tf.reduce_mean(tf.nn.softplus(logits[:, 1:]))
+
+    def score_items(self, cases: Cases, items: Array) -> Array:
+        content, step = content_matrix(cases), max(1, SCORES_AT_ONCE // len(items))
+        parts = (content[at : at + step] for at in range(0, len(cases), step))
+        return np.concatenate(
+            [self._logits(np.tile(items, (part.shape[0], 1)), *entries(part)) for part in parts]
+        )
+
+    @cached_property
+    def _logits(self) -> Callable[..., Any]:
+        return compiled(self.network.logits)

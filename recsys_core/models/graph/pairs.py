@@ -1,0 +1,118 @@
+"""What NeuMF and NGCF share: users made of their content, and training on sampled pairs.
+
+The papers give each user a free vector, which no new or edited history has. Here a user's vector is
+computed from their content, so any history folds in at once.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import numpy as np
+from pydantic import PositiveInt
+from scipy import sparse
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.ragged import Array
+from recsys_core.cases.training_data import TrainingData
+from recsys_core.models.graph.runs import chosen_items, content_matrix, has_no_content, past_runs
+from recsys_core.models.neural.backend import Tensor, tf
+from recsys_core.models.neural.network_model import Batch, NetworkConfig, NetworkModel
+
+MOST_VALIDATION_CASES = 2000
+VALIDATION_NEGATIVES = 16
+
+
+class PairConfig(NetworkConfig):
+    batch_size: PositiveInt = 512
+    negatives: PositiveInt = 4
+    latest: PositiveInt = 200_000  # runs to learn from
+    pairs_per_epoch: PositiveInt = 100_000  # at most
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Rows of content, and items that they chose."""
+
+    content: sparse.csr_array
+    rows: Array
+    items: Array
+    holds_choice: bool  # a row includes the chosen item, which must be taken out of it
+
+    @classmethod
+    def of_cases(cls, cases: Cases) -> Self:
+        rows, items = cases.target_matrix().nonzero()
+        return cls(content_matrix(cases), rows, items, holds_choice=False)
+
+    @classmethod
+    def of_runs(cls, runs: Cases) -> Self:
+        if runs.vocabulary.task == "next-purchase":  # what was bought may well have been viewed
+            return cls.of_cases(runs.where(~runs.events.bought))
+        rows, items = chosen_items(runs).nonzero()
+        return cls(content_matrix(runs), rows, items, holds_choice=True)
+
+    def batch(self, which: Array, negatives: Array) -> Batch:
+        """Each pair's item followed by its `negatives`, then the entries of its row."""
+        items = self.items[which]
+        owners, content = entries(self.content[self.rows[which]])
+        kept = (content != items[owners]) | (not self.holds_choice)
+        return np.column_stack([items, negatives]), owners[kept], content[kept]
+
+
+PairConfigT = TypeVar("PairConfigT", bound=PairConfig)
+
+
+class PairModel(NetworkModel[PairConfigT]):
+    reads = "events"
+
+    @abstractmethod
+    def loss(self, *batch: Tensor, training: bool) -> Tensor:
+        """Of a `Pairs.batch`, followed by the `context`."""
+
+    def context(
+        self, past: sparse.csr_array, rng: np.random.Generator | None, rows: Array
+    ) -> Batch:
+        """What else a batch holds, given the runs' content and the `rows` that it asks about."""
+        return ()
+
+    def fit(self, data: TrainingData) -> None:
+        config = self.config
+        runs = past_runs(data, config.latest, with_validation=False)
+        pairs = Pairs.of_runs(runs)
+        past = content_matrix(runs)
+
+        def negatives(rng: np.random.Generator, count: int, each: int) -> Array:
+            return rng.integers(self.vocabulary.n_items, size=(count, each))
+
+        def batches(rng: np.random.Generator) -> Iterator[Batch]:
+            drawn = rng.permutation(len(pairs.items))[: config.pairs_per_epoch]
+            for places in self.batch_rows(np.zeros(len(drawn)), rng):
+                which = drawn[places]
+                batch = pairs.batch(which, negatives(rng, len(which), config.negatives))
+                yield *batch, *self.context(past, rng, pairs.rows[which])
+
+        held = Pairs.of_cases(data.validation.take(slice(-MOST_VALIDATION_CASES, None)))
+        everyone = np.arange(len(held.items))
+        drawn = negatives(np.random.default_rng(self.seed), len(everyone), VALIDATION_NEGATIVES)
+        validation = (*held.batch(everyone, drawn), *self.context(past, None, everyone[:0]))
+        self.train(self.loss, batches, [validation] if len(everyone) else [], data.report)
+
+    def score(self, cases: Cases) -> Array:
+        return self.score_items(cases, np.arange(self.vocabulary.n_items))
+
+    @abstractmethod
+    def score_items(self, cases: Cases, items: Array) -> Array: ...
+
+    def falls_back(self, cases: Cases) -> Array:
+        return has_no_content(cases)
+
+
+def entries(matrix: sparse.csr_array) -> tuple[Array, Array]:
+    """The row and the column of each entry, by row."""
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)), matrix.indices
+
+
+def pooled(table: Tensor, owners: Tensor, content: Tensor, count: Tensor) -> Tensor:
+    """For each of `count` users, the sum of their content's vectors over the root of its number."""
+    return tf.math.unsorted_segment_sqrt_n(tf.gather(table, content), owners, count)
