@@ -5,7 +5,7 @@ import numpy as np
 from recsys_core.cases.found import Found, person_clock
 from recsys_core.cases.ragged import Array, Ragged, first_of_run, run_starts
 from recsys_core.cases.settings import CaseSettings
-from recsys_core.cases.task_gap import task_gap_days
+from recsys_core.cases.task_gap import chain_starts, pauses_before, task_gap_days
 from recsys_core.cases.timeline import MICROSECONDS, Timeline
 from recsys_core.errors import InputError
 from recsys_core.store.manifest import Note
@@ -37,6 +37,8 @@ def find_cases(timeline: Timeline, settings: CaseSettings) -> Found:
             )
             notes.append(Note(kind="assumed", text=text))
         baskets, history = baskets.take(is_case), history.take(is_case)
+    if most := settings.cleaning.max_sessions:
+        history = _latest_sessions(timeline, history, most, notes)
     # Purchases are stored after the visits, so that every history is one range without them.
     return Found(
         history=Ragged(np.concatenate([history.values, goals]), history.starts, history.stops),
@@ -79,20 +81,31 @@ def _journeys(
     if not len(visits):
         return Ragged(visits, stops, stops)
     person, time = timeline.person[visits], timeline.time[visits]
-    session_starts = np.sort(np.unique(timeline.session[visits], return_index=True)[1])
-    is_first = run_starts(person[session_starts])
-    pauses = np.diff(time[session_starts], prepend=0) / DAY
+    pauses = pauses_before(person, timeline.session[visits], time / DAY)
     gap = settings.task_gap_days
     if gap is None and timeline.timed:
-        gap, note = task_gap_days(pauses[~is_first])
+        gap, note = task_gap_days(pauses)
         notes.append(note)
     gap = gap or np.inf
-    chain_start = np.zeros(len(visits), dtype=bool)
-    chain_start[session_starts[is_first | (pauses > gap)]] = True
 
     latest = np.maximum(stops - 1, 0)
     has_history = (stops > 0) & (person[latest] == timeline.person[opened])
     # A chain that an earlier purchase followed, and that ended long ago, led to that one.
     followed = visits[latest] < opened - 1
     has_history &= ~(followed & ((timeline.time[opened] - time[latest]) / DAY > gap))
-    return Ragged(visits, np.where(has_history, first_of_run(chain_start)[latest], stops), stops)
+    return Ragged(visits, np.where(has_history, chain_starts(pauses, gap)[latest], stops), stops)
+
+
+def _latest_sessions(timeline: Timeline, history: Ragged, most: int, notes: list[Note]) -> Ragged:
+    """Histories cut to begin where the earliest of their latest `most` sessions does."""
+    rows = history.values
+    visits = (timeline.case[rows].astype(np.int64) << 32) + timeline.session[rows]
+    begins = np.sort(np.unique(visits, return_index=True)[1])
+    earliest = np.searchsorted(begins, history.stops) - most
+    starts = np.maximum(history.starts, np.append(0, begins)[np.maximum(earliest + 1, 0)])
+    text = (
+        f"{(starts - history.starts).sum():,} events from the histories of "
+        f"{(starts > history.starts).sum():,} purchases with more than {most} sessions."
+    )
+    notes.append(Note(kind="dropped", text=text))
+    return Ragged(rows, starts, history.stops)
