@@ -45,7 +45,7 @@ class CrossSessionConfig(NetworkConfig):
     max_sessions: PositiveInt = 7
     max_actions: PositiveInt = 100  # of a whole history, for Concat
     auto_units: PositiveInt = 64
-    auto_sessions: PositiveInt = 2048  # drawn for each epoch of the autoencoder
+    auto_sessions: PositiveInt = 1024  # drawn for each epoch of the autoencoder
     horizon_days: PositiveFloat = DEFAULT_DAYS  # a purchase is awaited this long after a session
 
 

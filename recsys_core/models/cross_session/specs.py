@@ -36,6 +36,9 @@ def _cross_session(encoder: str, head: str, *, demographics: bool = False) -> Mo
     suffix, title, ending = _HEADS[head]
     needs: tuple[Need, ...] = ("times",) if head == "weibull" else ()
     offers: tuple[Offer, ...] = ("embeddings", "item_embeddings", "case_weights")
+    config: dict[str, object] = {"encoder": encoder, "head": head, "demographics": demographics}
+    if encoder == "auto":
+        config["learning_rate"] = 0.005
     if demographics:
         suffix, title = f"{suffix}-demographic", f"{title} + demographics"
         ending += ". It also reads the profile and the portfolio"
@@ -47,7 +50,7 @@ def _cross_session(encoder: str, head: str, *, demographics: bool = False) -> Mo
         summary=f"{_ENCODERS[encoder]}{ending}.",
         source=_SOURCE,
         model=f"{_PACKAGE}.model:CrossSessionModel",
-        config={"encoder": encoder, "head": head, "demographics": demographics},
+        config=config,
         tuning=_NETWORK_TUNING | ({"auto_units": (64, 128, 256)} if encoder == "auto" else {}),
         tasks=("next-purchase",),
         needs=needs,
@@ -93,6 +96,7 @@ SPECS = [
         summary="Finds past histories with the same actions, and recommends what they led to.",
         source=_SOURCE,
         model=f"{_PACKAGE}.action_knn:ActionKnn",
+        config={"neighbours": 30, "decay": 1.0},
         tuning={"neighbours": _NEIGHBOURS},
     ),
     ModelSpec(
@@ -102,7 +106,7 @@ SPECS = [
         summary="As SKNN_E, with a boost for the items in the history.",
         source=_SOURCE,
         model=f"{_PACKAGE}.action_knn:ActionKnn",
-        config={"boost": 0.5},
+        config={"neighbours": 30, "decay": 1.0, "boost": 0.5},
         tuning={"neighbours": _NEIGHBOURS, "boost": Span(0.0, 3.0)},
     ),
 ]
