@@ -2,36 +2,68 @@
 
 import pandas as pd
 
-from app.charts import chart_of, draw
+from app.charts import chart_of, chart_text, draw
 from app.pickers import model_titles
+from app.text import counted
 from recsys_core.metrics.per_case import METRICS
 from recsys_core.store.exhibit import Chart
 
+MOST_NAMED = 2
 
-def best_model_sentence(board: pd.DataFrame, k: int) -> str:
-    best = board.iloc[0]
-    sentence = (
-        f"{model_titles()[best['model']]} leads: its top {k} holds something that the person "
-        f"chose in {best['hr']:.1%} of test cases"
-    )
-    popular = board.loc[board["model"] == "popular", "hr"]
+
+def best_model_sentence(board: pd.DataFrame, k: int, metric: str = "hr") -> str:
+    """`board` is `Workspace.evaluate` for this `k` and `metric`."""
+    titles, best = model_titles(), board.iloc[0]
+    popular = board.loc[board["model"] == "popular", metric]
+    if metric == "hr":
+        style = ".1%"
+        result = (
+            f"its top {k} holds something that the person chose in {best['hr']:.1%} of test cases"
+        )
+    else:
+        style = ".3f"
+        result = f"its {METRICS[metric]} at {k} is {best[metric]:.3f}"
+    sentences = [f"{titles[best['model']]} leads: {result}"]
     if len(popular) and best["model"] != "popular":
-        sentence += f", against {popular.iloc[0]:.1%} for the most popular items"
-    caveat = " It may have seen the test period." if best["may_have_seen_test"] else ""
-    return f"{sentence}.{caveat}"
+        sentences[0] += f", against {popular.iloc[0]:{style}} for the most popular items"
+    if best["may_have_seen_test"]:
+        sentences.append("It may have seen the test period")
+    tied = [titles[name] for name in board.loc[board["tied_with_best"], "model"][1:]]
+    if tied:
+        named = " and ".join(tied) if len(tied) <= MOST_NAMED else counted(len(tied), "other model")
+        sentences.append(f"{named} cannot be told from it")
+    elif len(board) > 1:
+        sentences.append("Its lead is more than noise")
+    return ". ".join(sentences) + "."
 
 
 def leaderboard_chart(board: pd.DataFrame, metric: str, k: int) -> None:
-    rows = board.sort_values(metric, ascending=False)
-    rows = rows.assign(title=rows["model"].map(model_titles()))
+    """A model that is clearly worse than the best is hollow. With a `group`, a panel for each."""
+    rows = board.assign(title=board["model"].map(model_titles()))
+    is_split = "group" in rows
     chart = Chart(
-        kind="dots", x=metric, y="title", color="model", low=f"{metric}_low", high=f"{metric}_high"
+        kind="dots",
+        x=metric,
+        y="title",
+        color="model",
+        facet="group" if is_split else None,
+        low=f"{metric}_low",
+        high=f"{metric}_high",
     )
     figure, height = chart_of(rows, chart)
     figure.update_traces(marker_size=11, hovertemplate="%{y}: %{x:.4f}<extra></extra>")
+    label = f"{METRICS[metric]} at {k}"
+    if not is_split:
+        label += ", with its 95% interval"
+        worse = set(rows.loc[~rows["tied_with_best"], "model"].map(chart_text))
+        figure.update_traces(
+            marker_symbol="circle-open", marker_line_width=2, selector=lambda t: t.name in worse
+        )
+        if worse:
+            label += ". Hollow: clearly behind"
     figure.update_layout(showlegend=False, scattermode="overlay")
     figure.update_xaxes(
-        title=f"{METRICS[metric]} at {k}, with its 95% interval",
+        title=label,
         tickformat=".0%" if metric == "hr" and rows["hr"].max() > 0.1 else None,
         showgrid=True,
     )

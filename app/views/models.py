@@ -1,27 +1,30 @@
 """Models: the leaderboard, each model's card, and the papers' studies."""
 
+from collections.abc import Callable
+
 import pandas as pd
 import streamlit as st
 
 from app import selection
 from app.charts import show_exhibit
 from app.context import cached, workspace
-from app.leaderboard import best_model_sentence, leaderboard_chart
-from app.pickers import model_titles, pick_k, pick_model
+from app.leaderboard import best_model_sentence
+from app.pickers import model_titles, pick_model
 from app.tables import table
 from app.text import caption, lead, notice, paragraph
+from app.views.models_leaderboard import show_comparison, show_leaderboard
 from recsys_core import Workspace
-from recsys_core.metrics.per_case import METRICS
 
 
 def show() -> None:
     heading = st.container()
-    sections = {
-        "Leaderboard": _show_leaderboard,
+    # A section returns the page's finding, if it has its own.
+    sections: dict[str, Callable[[], str | None]] = {
+        "Leaderboard": show_leaderboard,
+        "Compare two": show_comparison,
         "Model cards": _show_cards,
         "Studies": _show_studies,
     }
-    k = workspace().cutoff(None)
     if not workspace().ready_models():
         lead("No model is ready yet. Train some on the Data page.")
         _show_states()
@@ -33,38 +36,9 @@ def show() -> None:
         widget=st.segmented_control,
         label_visibility="collapsed",
     )
-    sections[section]()
+    finding = sections[section]()
     with heading:
-        k = int(st.session_state.get("choose-k", k))
-        lead(best_model_sentence(cached(Workspace.evaluate)(k), k))
-
-
-def _show_leaderboard() -> None:
-    first, second, _ = st.columns([1, 1, 2])
-    with first:
-        metric = selection.choose("Metric", "metric", list(METRICS), format_func=METRICS.get)
-    with second:
-        k = pick_k()
-    board = cached(Workspace.evaluate)(k)
-    titles = model_titles()
-    for model in board.loc[board["may_have_seen_test"], "model"]:
-        notice(f"{titles[model]} may have seen the test period, which would flatter it.", "warning")
-    leaderboard_chart(board, metric, k)
-    figures = {
-        name: st.column_config.NumberColumn(title, format="%.4f") for name, title in METRICS.items()
-    }
-    table(
-        board.assign(title=board["model"].map(titles)),
-        "leaderboard",
-        column_order=["title", *METRICS, "unserved", "fallbacks"],
-        column_config={
-            "title": "Model",
-            **figures,
-            "unserved": st.column_config.Column("No list", help="Each counts as a miss."),
-            "fallbacks": st.column_config.Column("Fallbacks", help="It could read no event."),
-        },
-    )
-    caption("Intervals treat the user as the unit, since one user's cases are alike.")
+        lead(finding or best_model_sentence(cached(Workspace.evaluate)(), workspace().cutoff(None)))
 
 
 def _show_cards() -> None:
@@ -81,7 +55,8 @@ def _show_cards() -> None:
         with st.expander("Settings"):
             values = [str(value) for value in entry.config.values()]
             table(pd.DataFrame({"setting": list(entry.config), "value": values}), "settings")
-    for at, exhibit in enumerate(workspace().model_exhibits(model)):
+    exhibits = [*workspace().model_exhibits(model), *workspace().tuning_trials(model)]
+    for at, exhibit in enumerate(exhibits):
         show_exhibit(exhibit, f"card-{at}")
     _show_states()
 
@@ -99,10 +74,18 @@ def _show_studies() -> None:
     studies = opened.studies().set_index("study")
     possible = studies[studies["obstacle"].isna()]
     if len(possible):
-        with st.columns(2)[0]:
+        first, second = st.columns(2)
+        with first:
             name = selection.choose(
                 "Study", "study", list(possible.index), format_func=possible["title"].get
             )
+        titles = model_titles()
+        models = second.multiselect(
+            "Models to run it on",
+            list(titles),
+            format_func=titles.__getitem__,
+            placeholder="The study's own choice",
+        )
         study = possible.loc[name]
         paragraph(study["question"])
         caption(study["source"])
@@ -113,7 +96,10 @@ def _show_studies() -> None:
             if activity:
                 notice(f"The study failed. {activity.text}", "error")
             label = "Run again" if study["stored"] else "Run this study"
-            st.button(label, type="primary", on_click=opened.start_study, args=(name,))
+            chosen = {"models": tuple(models) or None}
+            st.button(
+                label, type="primary", on_click=opened.start_study, args=(name,), kwargs=chosen
+            )
         for at, exhibit in enumerate(opened.study_result(name)):
             show_exhibit(exhibit, f"{name}-{at}")
     if len(possible) < len(studies):

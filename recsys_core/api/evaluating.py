@@ -1,16 +1,40 @@
-"""The leaderboard."""
+"""The leaderboard, its breakdowns, and paired tests."""
 
 import pandas as pd
 
 from recsys_core.api.base import WorkspaceBase
-from recsys_core.evaluation.leaderboard import leaderboard
-from recsys_core.metrics.per_case import per_case_sql
+from recsys_core.evaluation.breakdowns import breakdown, possible_breakdowns
+from recsys_core.evaluation.leaderboard import leaderboard, paired_tests, with_best_marked
+from recsys_core.metrics.per_case import check_metric, per_case_sql
+from recsys_core.store.exhibit import Exhibit, load_exhibits
+from recsys_core.training.trials import trials_folder
 
 
 class Evaluating(WorkspaceBase):
-    def evaluate(self, k: int | None = None) -> pd.DataFrame:
-        """A row per ready model, the best first: each metric at `k`, with its 95% interval."""
-        return leaderboard(self.reader, self.cutoff(k))
+    def evaluate(self, k: int | None = None, metric: str = "hr") -> pd.DataFrame:
+        """A row per ready model, the best in `metric` first: each metric with its 95% interval.
+
+        `tied_with_best` marks the models that a paired test cannot tell from the best.
+        """
+        reader, k, metric = self.reader, self.cutoff(k), check_metric(metric)
+        board = with_best_marked(leaderboard(reader, k), paired_tests(reader, k, metric))
+        return board.sort_values(metric, ascending=False, kind="stable", ignore_index=True)
+
+    def compare(self, k: int | None = None, metric: str = "hr") -> pd.DataFrame:
+        """A row per pair of ready models: the `difference`, its interval, and Holm's p-value."""
+        return paired_tests(self.reader, self.cutoff(k), check_metric(metric))
+
+    def breakdowns(self) -> list[str]:
+        return possible_breakdowns(self.reader)
+
+    def breakdown(self, by: str, k: int | None = None) -> pd.DataFrame:
+        """The leaderboard for each `group`: by `modality`, or by `repeat` or new targets."""
+        return breakdown(self.reader, by, self.cutoff(k))
+
+    def tuning_trials(self, model: str) -> list[Exhibit]:
+        """The trials of a ready model's latest `--tune` on this data, if there was one."""
+        self.reader.model_part(model)
+        return load_exhibits(trials_folder(self.store, model))
 
     def case_metrics(self, model: str, k: int | None = None) -> pd.DataFrame:
         """A row per test case, with each metric at `k`."""

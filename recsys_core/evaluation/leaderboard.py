@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from recsys_core.cases.ragged import Array
+from recsys_core.evaluation.paired import ALPHA, all_pairs
 from recsys_core.metrics.intervals import estimate_from_totals
 from recsys_core.metrics.per_case import METRICS, per_case_sql
 from recsys_core.store.reader import Reader
@@ -35,20 +38,30 @@ def leaderboard(
     )
 
 
+def paired_tests(reader: Reader, k: int, metric: str) -> pd.DataFrame:
+    """Every pair of ready models, as `all_pairs` gives them."""
+    models = list(leaderboard(reader, k)["model"])
+
+    def compute() -> pd.DataFrame:
+        totals = {name: _user_totals(reader, name, k) for name in models}
+        counts = totals[models[0]]["cases"] if models else np.empty(0)
+        return all_pairs({name: sums[metric] for name, sums in totals.items()}, counts)
+
+    parts = tuple(reader.model_part(name) for name in models)
+    return reader.remember(("paired tests", parts, k, metric), compute).copy()
+
+
+def with_best_marked(board: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
+    """Adds `p_against_best`, which is missing for the best itself, and `tied_with_best`."""
+    against = pairs[pairs["model"] == next(iter(pairs["model"]), None)].set_index("other")
+    p_values = against["p_adjusted"].reindex(board["model"]).to_numpy(float)
+    return board.assign(p_against_best=p_values, tied_with_best=~(p_values < ALPHA))
+
+
 def _model_row(reader: Reader, model: str, k: int, where: str) -> dict[str, Any]:
     def compute() -> dict[str, Any]:
-        ranks = f"""(SELECT * REPLACE (row_number() OVER (PARTITION BY case_no ORDER BY nth) AS nth)
-                     FROM {reader.model_table(model, "ranks")} WHERE {where})"""
-        if where == "true":
-            ranks = reader.model_table(model, "ranks")
-        sums = ", ".join(f'sum("{metric}") AS "{metric}"' for metric in METRICS)
-        totals = reader.arrays(
-            f"""SELECT count(*) AS cases, {sums}, count(*) FILTER (listed = 0) AS unserved,
-                       count(*) FILTER (fallback) AS fallbacks
-                FROM ({per_case_sql(ranks, k)})
-                JOIN {reader.model_table(model, "served")} USING (case_no)
-                GROUP BY person ORDER BY person"""
-        )
+        whole = where == "true"
+        totals = _user_totals(reader, model, k) if whole else _sum_up(reader, model, k, where)
         row: dict[str, Any] = {name: int(totals[name].sum()) for name in COUNTS}
         for metric in METRICS:
             found = estimate_from_totals(totals[metric], totals["cases"])
@@ -56,3 +69,24 @@ def _model_row(reader: Reader, model: str, k: int, where: str) -> dict[str, Any]
         return row
 
     return reader.remember(("leaderboard", reader.model_part(model), k, where), compute)
+
+
+def _user_totals(reader: Reader, model: str, k: int) -> dict[str, Array]:
+    """Every model has every test case, so all models' totals list the same users in one order."""
+    key = ("user totals", reader.model_part(model), k)
+    return reader.remember(key, lambda: _sum_up(reader, model, k, "true"))
+
+
+def _sum_up(reader: Reader, model: str, k: int, where: str) -> dict[str, Array]:
+    ranks = reader.model_table(model, "ranks")
+    if where != "true":
+        ranks = f"""(SELECT * REPLACE (row_number() OVER (PARTITION BY case_no ORDER BY nth) AS nth)
+                     FROM {ranks} WHERE {where})"""
+    sums = ", ".join(f'sum("{metric}") AS "{metric}"' for metric in METRICS)
+    return reader.arrays(
+        f"""SELECT count(*) AS cases, {sums}, count(*) FILTER (listed = 0) AS unserved,
+                   count(*) FILTER (fallback) AS fallbacks
+            FROM ({per_case_sql(ranks, k)})
+            JOIN {reader.model_table(model, "served")} USING (case_no)
+            GROUP BY person ORDER BY person"""
+    )
