@@ -1,6 +1,7 @@
 """The one class that commands, pages and notebooks call. Each of its areas has a file."""
 
 from recsys_core.api.auditing import Auditing
+from recsys_core.api.calls import Calls
 from recsys_core.api.evaluating import Evaluating
 from recsys_core.api.explaining import Explaining
 from recsys_core.api.exporting import Exporting
@@ -19,8 +20,9 @@ class Workspace(
     Evaluating,
     Recommending,
     Explaining,
-    Auditing,
     Mapping,
+    Auditing,
+    Calls,
     Studying,
     Exporting,
 ):

@@ -4,6 +4,7 @@ import typer
 
 from recsys_core.cli import (
     auditing,
+    calls,
     evaluating,
     explaining,
     exporting,
@@ -35,6 +36,7 @@ for module in (
     exporting,
     auditing,
     mapping,
+    calls,
     studying,
 ):
     app.add_typer(module.commands)

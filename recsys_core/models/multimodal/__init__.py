@@ -1,0 +1,1 @@
+"""Models of calls and web sessions together (Bruun et al., 2024)."""
