@@ -78,7 +78,7 @@ class SequentialModel(NetworkModel[SequentialConfig], Differentiable):
             training: bool,
         ) -> Tensor:
             states = tf.gather_nd(self.network(tokens, training=training), places)
-            losses = self._cross_entropy(states, labels, drawn, log_proposal)
+            losses = self.example_losses(states, labels, drawn, log_proposal)
             return tf.reduce_sum(losses * weights) / tf.reduce_sum(weights)
 
         rng = np.random.default_rng(self.seed)
@@ -162,7 +162,7 @@ class SequentialModel(NetworkModel[SequentialConfig], Differentiable):
             tokens = self.tokens(batch.events, batch.history.padded())
             yield tokens, places, labels, weights[which][owners]
 
-    def _cross_entropy(
+    def example_losses(
         self, states: Tensor, labels: Tensor, negatives: Tensor, log_proposal: Tensor
     ) -> Tensor:
         network = self.network

@@ -14,7 +14,7 @@ class BprMaxGru(SequentialModel):
     Config = BprMaxConfig
     config: BprMaxConfig
 
-    def _cross_entropy(
+    def example_losses(
         self, states: Tensor, labels: Tensor, negatives: Tensor, log_proposal: Tensor
     ) -> Tensor:
         network = self.network
