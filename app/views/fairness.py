@@ -1,11 +1,139 @@
-"""Fairness."""
+"""Fairness: whom a model serves worse, whether that is more than noise, and why."""
 
-from app.text import lead
+from typing import Any
+
+import streamlit as st
+
+from app import selection
+from app.charts import AGAINST, FOR, GREY, chart_of, chart_text, draw
+from app.context import workspace
+from app.navigation import go_to
+from app.pickers import model_titles, pick_k, pick_model
+from app.text import caption, counted, lead, notice, paragraph
+from app.views.fairness_causes import show_causes
+from app.views.fairness_exposure import show_exposure
+from app.views.fairness_gaps import show_gaps, show_intersections
+from app.views.fairness_mitigation import show_mitigation
+from app.views.fairness_models import show_all_models
+from app.views.fairness_options import Scope, audited_attributes, linked_options, show_settings
+from recsys_core.errors import InputError
+from recsys_core.fairness.drawing import chart_styles
+from recsys_core.fairness.findings import attribute_title, confirmed_gaps, findings, group_sentence
+from recsys_core.fairness.groups import COHORT
+from recsys_core.metrics.per_case import METRICS
+from recsys_core.store.exhibit import Chart
+
+_SECTIONS = {
+    "Gaps": show_gaps,
+    "Intersections": show_intersections,
+    "All models": show_all_models,
+    "Why": show_causes,
+    "Exposure": show_exposure,
+    "Mitigation": show_mitigation,
+}
+_WHAT_FILLS_IT = (
+    "Import a table of users with attributes such as age, gender and income on the Data page, or "
+    "draw a cohort on the Map page."
+)
 
 
 def show() -> None:
-    lead("Not built yet.")
+    opened = workspace()
+    if not opened.ready_models():
+        lead("No model is ready to audit yet. Train some on the Data page.")
+        return
+    if not opened.audit_attributes():
+        lead("Age, gender and income are absent from this data, so there are no groups to compare.")
+        paragraph(_WHAT_FILLS_IT)
+        return
+    heading = st.container()
+    first, second, third, buttons = st.columns([3, 2, 2, 5], vertical_alignment="bottom")
+    with first:
+        model = pick_model()
+    with second:
+        metric = selection.choose("Metric", "metric", list(METRICS), format_func=METRICS.get)
+    with third:
+        k = pick_k()
+    buttons = buttons.container(horizontal=True, horizontal_alignment="right")
+    options: dict[str, Any] = {"metric": metric, "k": k, "by": audited_attributes()}
+    try:
+        audit = opened.audit(model, **options, **linked_options())
+        options |= linked_options()
+    except InputError as error:
+        notice(f"{error} The default settings are used instead.", "warning")
+        audit = opened.audit(model, **options)
+    scope = Scope(model, model_titles()[model], options, audit)
+    with buttons:
+        show_settings(scope)
+        _offer_report(scope)
+    with heading:
+        st.html(chart_styles())
+        lead(_headline(scope))
+    section = selection.choose(
+        "Section",
+        "audit",
+        list(_SECTIONS),
+        widget=st.segmented_control,
+        label_visibility="collapsed",
+    )
+    _SECTIONS[section](scope)
 
 
 def show_largest_gap(model: str) -> None:
-    lead("Not built yet.")
+    """For the Overview: one sentence, the groups of its attribute, and the way to the rest."""
+    opened = workspace()
+    if not any(each.is_default for each in opened.audit_attributes().values()):
+        paragraph("This data says nothing about who its people are, so no groups can be compared.")
+        caption(_WHAT_FILLS_IT)
+        return
+    try:
+        audit = opened.audit(model)
+    except InputError as error:
+        paragraph(str(error))
+        return
+    said = findings(audit, model, model_titles()[model])
+    paragraph(said.headline)
+    rows, gaps = audit.groups.dropna(subset="value"), confirmed_gaps(audit.groups)
+    if len(rows):
+        attribute = (gaps if len(gaps) else rows)["attribute"].iloc[0]
+        rows = rows[rows["attribute"] == attribute]
+        figure, height = chart_of(
+            rows, Chart(kind="dots", x="value", y="group", low="low", high="high")
+        )
+        colours = rows["verdict"].map({"worse": AGAINST, "better": FOR}).fillna(GREY)
+        figure.update_traces(
+            marker={"color": colours, "size": 11}, error_x={"color": GREY, "width": 0}
+        )
+        title = (
+            f"{audit.settings.measure} by {attribute_title(attribute).lower()}, with 95% intervals"
+        )
+        draw(
+            figure.update_xaxes(title=chart_text(title), rangemode="normal"),
+            "largest-gap",
+            min(height, 320),
+        )
+    more = f", with {counted(len(said.gaps) - 1, 'more gap')}" if len(said.gaps) > 1 else ""
+    if st.button(f"Open the audit{more}"):
+        go_to("fairness", model=model, cohort=None, audit=None)
+
+
+def _headline(scope: Scope) -> str:
+    cohort = f"{COHORT}{selection.get('cohort')}"
+    if cohort in scope.audit.settings.by:
+        return group_sentence(scope.audit, scope.model, cohort, "inside", scope.title)
+    return findings(scope.audit, scope.model, scope.title).headline
+
+
+def _offer_report(scope: Scope) -> None:
+    opened = workspace()
+    covers_all = selection.get("audit") == "All models"
+    st.download_button(
+        "Report on all models" if covers_all else "Report",
+        lambda: opened.audit_report(None if covers_all else scope.model, **scope.options),
+        file_name="fairness-audit.html",
+        mime="text/html",
+        icon=":material/description:",
+        type="primary",
+        on_click="ignore",
+        help="One HTML file to print, sign and file.",
+    )

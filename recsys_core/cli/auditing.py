@@ -1,5 +1,161 @@
-"""Commands for auditing."""
+"""`reclens audit` and `reclens mitigate`."""
+
+from collections.abc import Container
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from recsys_core.cli import options
+from recsys_core.cli.printing import label_if_simulated, print_json, print_table, say
+from recsys_core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from recsys_core.fairness.audit import Audit
+
 commands = typer.Typer()
+
+GAP_FOUND = 1  # the exit code; bad input is 2
+Metric = Annotated[str, typer.Option(help="hr, precision, recall, mrr, map or ndcg.")]
+Bands = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ATTRIBUTE=A,B", help="Where its bands start, as in age=30,45,60."),
+]
+MinUsers = Annotated[int, typer.Option(min=1, help="Suppress groups with fewer users.")]
+
+
+@commands.command()
+def audit(
+    folder: options.Folder,
+    model: Annotated[list[str] | None, typer.Option(metavar="M", help="Default: all.")] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Attributes or cohorts. Default: all that are not ids."),
+    ] = None,
+    metric: Metric = "hr",
+    k: options.K = None,
+    margin: Annotated[
+        str,
+        typer.Option(
+            metavar="SHARE", help="A gap within this share of the others' value is not material."
+        ),
+    ] = "5%",
+    bands: Bands = None,
+    reference: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ATTRIBUTE=GROUP", help="Compare with this group, not the rest."),
+    ] = None,
+    min_users: MinUsers = 11,
+    seed: options.Seed = 0,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write the report.")
+    ] = None,
+    fail_on_gap: Annotated[
+        bool, typer.Option("--fail-on-gap", help="Exit with 1 if any gap is confirmed.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Find out which groups each model serves worse, and whether that is more than noise."""
+    workspace = options.workspace(folder)
+    attributes = workspace.audit_attributes()
+    models = _names(model, workspace.ready_models())
+    settings: dict[str, Any] = {
+        "by": _names(by, [*attributes, *workspace.cohorts()]),
+        "metric": metric,
+        "k": k,
+        "margin": _share(margin),
+        "bands": _bands(bands),
+        "reference": options.pairs("--reference", reference),
+        "min_users": min_users,
+        "seed": seed,
+    }
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--report writes HTML, so its name must end in .html, unlike {report}.")
+    found = workspace.audit(models, **settings)
+    if report:
+        report.parent.mkdir(parents=True, exist_ok=True)
+        report.write_text(workspace.audit_report(models, **settings), encoding="utf-8")
+        say(f"The report is in {report}.")
+    for note in found.notes:
+        say(note)
+    if as_json:
+        print_json(found.to_json(), workspace)
+    else:
+        label_if_simulated(workspace)
+        _print_audit(found, workspace.summary().task)
+    if fail_on_gap and found.has_gap:
+        say("A gap is confirmed, so --fail-on-gap fails.")
+        raise typer.Exit(GAP_FOUND)
+
+
+@commands.command()
+def mitigate(
+    folder: options.Folder,
+    model: Annotated[str, typer.Option(metavar="M", help="The model to retrain.")],
+    by: Annotated[str, typer.Option(metavar="ATTRIBUTE", help="Whose groups get weights.")],
+    metric: Metric = "hr",
+    k: options.K = None,
+    bands: Bands = None,
+    min_users: MinUsers = 11,
+    as_json: options.Json = False,
+) -> None:
+    """Retrain a model with group weights, store it as M-reweighted, and print the effect."""
+    from recsys_core.store.exhibit import records
+
+    workspace = options.workspace(folder)
+    found = workspace.mitigate(
+        model, by, by=by, metric=metric, k=k, bands=_bands(bands), min_users=min_users
+    )
+    if as_json:
+        tables = {"trials": records(found.trials), "effect": records(found.effect)}
+        return print_json(vars(found) | tables, workspace)
+    label_if_simulated(workspace)
+    print_table(found.trials, "Weightings, on validation data")
+    print_table(found.effect, f"{model} and {found.variant}, on test data")
+    return print(found.sentence)
+
+
+def _names(given: list[str] | None, known: Container[str]) -> list[str]:
+    """From a repeated flag or a list with commas. A known name may itself hold a comma."""
+    lists = ([text] if text in known else options.listed(text) or [] for text in given or [])
+    return [name for names in lists for name in names]
+
+
+def _share(text: str) -> float:
+    try:
+        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        raise InputError(f"--margin is a share, such as 0.05 or 5%, not '{text}'.") from None
+
+
+def _bands(given: list[str] | None) -> dict[str, tuple[float, ...]]:
+    from recsys_core.fairness.bands import parse_edges
+
+    return {name: parse_edges(text) for name, text in options.pairs("--bands", given).items()}
+
+
+def _print_audit(found: "Audit", task: str) -> None:
+    from recsys_core.fairness.findings import findings, more_users_advice, slice_label
+
+    measure = found.settings.measure
+    for model in found.models["model"]:
+        groups, slices = (table[table["model"] == model] for table in (found.groups, found.slices))
+        print_table(groups[["attribute", "group"]].join(_figures(groups, measure)), model)
+        if len(slices):
+            labels = slices["conditions"].map(slice_label).to_frame("slice")
+            print_table(labels.join(_figures(slices, measure)))
+        said = findings(found, model)
+        print(*(said.gaps or [said.headline]), said.open_questions or "", "", sep="\n")
+    if (found.groups["verdict"] == "inconclusive").any():
+        print(more_users_advice(task))
+
+
+def _figures(rows: "pd.DataFrame", measure: str) -> "pd.DataFrame":
+    from recsys_core.fairness.findings import span
+    from recsys_core.fairness.verdicts import VERDICTS
+
+    table = rows[["users", "value", "gap", "p_adjusted"]].rename(columns={"value": measure})
+    table.insert(2, "95% interval", list(map(span, rows["low"], rows["high"])))
+    return table.assign(verdict=rows["verdict"].map(VERDICTS).str.lower())

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 
-from recsys_core.cases.loading import load_cases, load_test_cases, test_numbers
+from recsys_core.cases.loading import load_test_cases, load_vocabulary, test_numbers
 from recsys_core.cases.ragged import Array, first_of_run, run_starts
 from recsys_core.cases.timeline import order_by
-from recsys_core.metrics.ranking import tie_keys
+from recsys_core.metrics.ranking import pair_tie_keys
 from recsys_core.models.scoring import chunk_size
 from recsys_core.store.folder import Store
 from recsys_core.store.manifest import DataSummary, ModelEntry, Note
@@ -128,13 +128,8 @@ def _break_ties(reader: Reader, rows: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     is_tied[:-1] |= is_tied[1:].copy()
     if not is_tied.any():
         return rows, 0
-    numbers, items = rows["case_no"].to_numpy(), rows["item"].to_numpy()
-    keys = np.zeros(len(rows), dtype=np.uint32)
-    cases = load_cases(reader, np.unique(numbers[is_tied]))
-    tied = np.flatnonzero(is_tied)
-    for chunk in cases.chunks(chunk_size(cases)):
-        part = tied[slice(*np.searchsorted(numbers[tied], [chunk.number[0], chunk.number[-1] + 1]))]
-        keys[part] = tie_keys(chunk)[np.searchsorted(chunk.number, numbers[part]), items[part]]
+    seeds = load_vocabulary(reader).item_seeds[rows["item"].to_numpy()]
+    keys = pair_tie_keys(rows["case_no"].to_numpy(), seeds)
     has_order = rows[["rank", "score"]].notna().any(axis=1).to_numpy()
     return _sorted(rows, keys), int((is_tied & has_order).sum())
 

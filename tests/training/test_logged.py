@@ -11,7 +11,7 @@ from recsys_core.cases.loading import load_test_cases
 from recsys_core.errors import InputError
 from recsys_core.store.manifest import ModelEntry
 from recsys_core.training.host import Host
-from recsys_core.training.logged import store_lists, store_logged_models
+from recsys_core.training.logged import store_lists
 
 
 def logged(folder, lists, outcomes, users=None):
@@ -25,8 +25,6 @@ def logged(folder, lists, outcomes, users=None):
     workspace.import_data(
         recommendations=frame(lists), outcomes=frame(outcomes), users=users and frame(users)
     )
-    if not workspace.ready_models():
-        store_logged_models(workspace.store)
     return workspace
 
 

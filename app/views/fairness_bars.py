@@ -1,0 +1,18 @@
+"""Two shares of each thing, side by side."""
+
+import pandas as pd
+
+from app.charts import FOR, GREY, chart_of, draw
+from recsys_core.store.exhibit import Chart
+
+
+def paired_bars(rows: pd.DataFrame, names: tuple[str, str], axis: str, key: str) -> None:
+    """`rows` has three columns: a label, and the shares that go by `names`."""
+    if rows.empty:
+        return
+    long = rows.set_axis(["label", *names], axis=1).melt("label", var_name="of", value_name="share")
+    chart, height = chart_of(long, Chart(kind="bar", x="share", y="label", color="of"))
+    chart.for_each_trace(
+        lambda bars: bars.update(marker_color=FOR if bars.name == names[0] else GREY)
+    )
+    draw(chart.update_xaxes(title=axis, tickformat=".1~%"), key, height + 50)

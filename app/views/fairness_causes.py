@@ -1,0 +1,152 @@
+"""Why a group is served as it is."""
+
+from collections.abc import Callable
+
+import pandas as pd
+import streamlit as st
+
+from app import selection
+from app.charts import GREY, chart_of, draw
+from app.context import cached, workspace
+from app.navigation import go_to
+from app.tables import download, table
+from app.text import caption, notice, paragraph, plain
+from app.views.fairness_bars import paired_bars
+from app.views.fairness_options import Scope, pick_attribute
+from recsys_core import Workspace
+from recsys_core.errors import ReclensError
+from recsys_core.explain.drivers import View
+from recsys_core.fairness.causes import remainder_sentence
+from recsys_core.fairness.findings import confirmed_gaps, people
+from recsys_core.store.exhibit import Chart
+
+SHOWN_CASES = 5
+SHOWN_BEHAVIOURS = 8
+DRIVER_CASES = 2000  # to draw the sample from
+
+
+def show_causes(scope: Scope) -> None:
+    left, right, _ = st.columns([1, 1, 2])
+    with left:
+        attribute = pick_attribute(scope)
+    rows = scope.audit.groups.dropna(subset="gap")
+    rows = rows[rows["attribute"] == attribute]
+    if rows.empty:
+        paragraph("This attribute has no two groups with enough users to compare.")
+        return
+    likely = [*confirmed_gaps(rows)["group"], *rows.sort_values("gap_high")["group"]]
+    with right:
+        group = selection.choose("Group", "group", list(rows["group"]), default=likely[0])
+    panels: list[list[tuple[str, Callable[[Scope, str, str], None]]]] = [
+        [("What is left among similar people", _show_remainder), ("Cases to open", _show_cases)],
+        [("What drives the model", _show_drivers), ("Does behaviour give it away?", _show_proxy)],
+        [("Does the attribute itself change the list?", _show_flip)],
+    ]
+    for row in panels:
+        for column, (title, panel) in zip(st.columns(2, gap="large"), row, strict=False):
+            with column:
+                st.subheader(title, anchor=False)
+                try:
+                    with st.spinner("Working it out"):
+                        panel(scope, attribute, group)
+                except ReclensError as error:
+                    notice(str(error))
+
+
+def _show_remainder(scope: Scope, attribute: str, group: str) -> None:
+    gaps = workspace().adjusted_gaps(scope.model, attribute, group, **scope.options)
+    paragraph(remainder_sentence(gaps, people({attribute: group})))
+    if len(gaps) < 2:
+        return
+    rows = gaps.assign(alike_in=["As it stands", *("Alike in " + gaps["alike_in"][1:])])
+    chart, height = chart_of(
+        rows, Chart(kind="dots", x="gap", y="alike_in", low="low", high="high")
+    )
+    chart.update_traces(marker_size=10, error_x_width=0).add_vline(
+        0, line={"color": GREY, "dash": "dot"}
+    )
+    title = f"Gap in {scope.audit.settings.measure}, with 95% intervals"
+    draw(chart.update_xaxes(title=title), "adjusted", height)
+    download(gaps, "adjusted-gaps")
+    if (matched := gaps["matched"].min()) < 0.95:
+        caption(f"As few as {matched:.0%} of the group's cases have a match, and only those count.")
+
+
+def _show_cases(scope: Scope, attribute: str, group: str) -> None:
+    opened = workspace()
+    cases = opened.worst_cases(scope.model, attribute, group, SHOWN_CASES, **scope.options)
+    paragraph(f"The latest of the group's cases that {scope.title} serves worst.")
+    can_explain = "new_histories" in opened.model_card(scope.model).offers
+    page = "explanation" if can_explain else "recommendations"
+    for row in cases.itertuples():
+        result = f"{scope.audit.settings.measure} is {row.value:.2g}" if row.value else "a miss"
+        label = f"{row.title}: {result}"
+        if st.button(plain(label), key=f"case-{row.case}", icon=":material/lightbulb:"):
+            go_to(page, case=row.case, model=scope.model, view=None)
+
+
+def _show_drivers(scope: Scope, attribute: str, group: str) -> None:
+    opened = workspace()
+    if "new_histories" not in opened.model_card(scope.model).offers:
+        paragraph(
+            "This takes a model that can score an edited history, and these are stored lists."
+        )
+        return
+    by: View = "behaviour" if opened.summary().task == "next-purchase" else "recency"
+    inside, others = (
+        cached(Workspace.drivers)(scope.model, by=by, numbers=numbers[-DRIVER_CASES:].tolist())
+        for numbers in opened.group_cases(attribute, group, **scope.options)
+    )
+    smallest = scope.audit.settings.min_users
+    shares = {
+        side: each.table[each.table["cases"] >= smallest].set_index("behaviour")["share"]
+        for side, each in (("group", inside), ("others", others))
+    }
+    rows = pd.DataFrame(shares).dropna().query("group > 0")
+    rows = rows.loc[rows.sum(axis=1).nlargest(SHOWN_BEHAVIOURS).index].reset_index()
+    if rows.empty:
+        paragraph("No behaviour that is common on both sides moves this model's scores.")
+        return
+    strongest = rows["behaviour"][rows["group"].idxmax()]
+    paragraph(f"Of the common behaviours, “{strongest}” moves the scores most in this group.")
+    _compare(rows, "Share of the effect on the top item's score", "drivers")
+    caption(
+        f"From {inside.cases:,} of the group's cases and {others.cases:,} of the others'. The "
+        "differences are not tested."
+    )
+
+
+def _show_proxy(scope: Scope, attribute: str, group: str) -> None:
+    found = workspace().proxy_check(attribute, group, **scope.options)
+    paragraph(found.sentence)
+    if found.low > 0.5 and len(found.signs):
+        _compare(found.signs, "Share of users who show it", "proxy-signs")
+
+
+def _show_flip(scope: Scope, attribute: str, group: str) -> None:
+    opened = workspace()
+    card = opened.model_card(scope.model)
+    if card.entry.spec is None:
+        paragraph("This model was not trained here, so its view of an attribute cannot be changed.")
+    elif "profile" not in card.offers or attribute not in opened.summary().attributes:
+        paragraph(f"No. {scope.title} does not read it, so any gap comes through behaviour.")
+    else:
+        flips = opened.flip_test(scope.model, attribute, **scope.options)
+        share = (flips["changed"] * flips["cases"]).sum() / flips["cases"].sum()
+        paragraph(
+            f"When a person is moved to another group and nothing else changes, their top "
+            f"{scope.audit.settings.k} changes in {share:.0%} of cases."
+        )
+        names = {
+            "changed": "List changes",
+            "low": "Low",
+            "high": "High",
+            "top_changed": "Top item changes",
+        }
+        shares = {c: st.column_config.NumberColumn(n, format="percent") for c, n in names.items()}
+        table(flips, "flips", column_config={"set_to": "Moved to", "cases": "Cases", **shares})
+
+
+def _compare(rows: pd.DataFrame, axis: str, key: str) -> None:
+    paired_bars(rows, ("This group", "The others"), axis, key)
+    download(rows, key)

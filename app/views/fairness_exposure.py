@@ -1,0 +1,73 @@
+"""What each group is shown, against what it chooses."""
+
+import streamlit as st
+
+from app import selection
+from app.context import workspace
+from app.tables import download, table
+from app.text import caption, paragraph
+from app.views.fairness_bars import paired_bars
+from app.views.fairness_options import Scope, pick_attribute
+from recsys_core.fairness.findings import people
+
+_SIDES = ("Shown", "Chosen")
+
+
+def show_exposure(scope: Scope) -> None:
+    left, right, _ = st.columns([1, 1, 2])
+    with left:
+        attribute = pick_attribute(scope)
+    with st.spinner("Counting"):
+        found = workspace().exposure(scope.model, attribute, **scope.options)
+    groups = found.groups.dropna(subset="popular_shown")
+    if groups.empty:
+        paragraph("No group of this attribute has enough users with a list.")
+        return
+    with right:
+        audited = scope.audit.groups[scope.audit.groups["attribute"] == attribute]
+        likely = audited[audited["group"].isin(groups["group"])].sort_values("high")["group"]
+        group = selection.choose("Group", "group", list(groups["group"]), default=likely.iloc[0])
+    own, who = groups.set_index("group").loc[group], people({attribute: group})
+    items, bias = st.columns(2, gap="large")
+    with items:
+        st.subheader("Shown against chosen", anchor=False)
+        rows = found.items[found.items["group"] == group].dropna(
+            subset=["shown", "chosen"], how="all"
+        )
+        rows.loc[rows["name"].duplicated(keep=False), "name"] += " (" + rows["item"] + ")"
+        if (excess := (rows["shown"] - rows["chosen"]).dropna()).size:
+            most = rows.loc[excess.abs().idxmax()]
+            paragraph(
+                f"For {who}, the widest difference is {most['name']}: {most['shown']:.1%} of what "
+                f"they are shown, and {most['chosen']:.1%} of what they choose."
+            )
+        paired_bars(
+            rows[["name", "shown", "chosen"]],
+            _SIDES,
+            "Share of the group's items",
+            "exposure-items",
+        )
+        download(found.items, "exposure-items")
+        caption("A bar is missing where too few users are behind it.")
+    with bias:
+        st.subheader("Popularity bias", anchor=False)
+        paragraph(
+            f"Popular items are {own['popular_shown']:.0%} of what {who} are shown, and "
+            f"{own['popular_chosen']:.0%} of what they choose."
+        )
+        shares = groups[["group", "popular_shown", "popular_chosen"]]
+        paired_bars(shares, _SIDES, "Share of popular items", "exposure-bias")
+        number = st.column_config.NumberColumn
+        table(
+            found.groups,
+            "exposure-groups",
+            column_order=["group", "cases", "different_items", "coverage", "effective_items"],
+            column_config={
+                "group": "Group",
+                "cases": "Cases",
+                "different_items": "Items shown",
+                "coverage": number("Of the catalogue", format="percent"),
+                "effective_items": number("Effective number", format="%.1f"),
+            },
+        )
+        caption(found.legend)

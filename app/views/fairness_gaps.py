@@ -1,0 +1,78 @@
+"""One model's gaps, by group and by intersection."""
+
+import pandas as pd
+import streamlit as st
+
+from app import selection
+from app.context import workspace
+from app.tables import download
+from app.text import caption, notice, paragraph
+from app.views.fairness_options import Scope
+from recsys_core.fairness.drawing import HEAT_LEGEND, LEGEND, forest, heat_table
+from recsys_core.fairness.findings import (
+    attribute_title,
+    findings,
+    more_users_advice,
+    search_sentence,
+    slice_label,
+    telling_pair,
+)
+from recsys_core.fairness.groups import UNKNOWN
+
+MOST_SENTENCES = 4
+
+
+def show_gaps(scope: Scope) -> None:
+    audit, summary = scope.audit, workspace().summary()
+    said = findings(audit, scope.model, scope.title)
+    for sentence in said.gaps[1:MOST_SENTENCES]:
+        paragraph(sentence)
+    if audit.notes:
+        notice(" ".join(audit.notes))
+    st.html(forest(audit.groups, audit.settings.measure))
+    download(audit.groups, "groups")
+    caption(f"{LEGEND} Intervals and tests treat the user as the unit.")
+    if said.open_questions:
+        caption(f"{said.open_questions} {more_users_advice(summary.task)}")
+    if summary.task == "logged":
+        stated = [note.text for note in summary.notes if note.kind != "read"]
+        with st.expander("What did not pair up in the lists and outcomes"):
+            for text in stated or ["Nothing: every list has its outcome."]:
+                paragraph(text)
+
+
+def show_intersections(scope: Scope) -> None:
+    audit, measure = scope.audit, scope.audit.settings.measure
+    pair = telling_pair(audit, scope.model)
+    if not pair:
+        paragraph("Intersections need two attributes that each have two groups large enough.")
+        return
+    paragraph(search_sentence(audit, scope.model))
+    if len(audit.slices):
+        st.html(forest(audit.slices, measure))
+        download(_flat(audit.slices), "slices")
+
+    known = audit.groups[audit.groups["gap"].notna() & (audit.groups["group"] != UNKNOWN)]
+    names = list(known["attribute"].unique())
+    left, right, _ = st.columns([1, 1, 2])
+    with left:
+        first = selection.choose(
+            "Rows", "rows", names, default=pair[0], format_func=attribute_title
+        )
+    with right:
+        others = [name for name in names if name != first]
+        default = next(name for name in reversed(pair) if name != first)
+        second = selection.choose(
+            "Columns", "columns", others, default=default, format_func=attribute_title
+        )
+    grid = workspace().intersections(scope.model, first, second, **scope.options)
+    if grid["value"].isna().all():
+        paragraph("No combination of these two has enough users to show.")
+        return
+    st.html(heat_table(grid, measure, [first, second]))
+    download(_flat(grid), "intersections")
+    caption(HEAT_LEGEND)
+
+
+def _flat(slices: pd.DataFrame) -> pd.DataFrame:
+    return slices.assign(conditions=slices["conditions"].map(slice_label))

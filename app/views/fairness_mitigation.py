@@ -1,0 +1,71 @@
+"""Retraining a model with group weights, and what came of it."""
+
+import streamlit as st
+
+from app.charts import GREY, chart_of, chart_text, draw
+from app.context import workspace
+from app.pickers import model_titles
+from app.tables import table
+from app.text import caption, notice, paragraph
+from app.views.fairness_models import show_tradeoff
+from app.views.fairness_options import Scope, pick_attribute
+from recsys_core.fairness.findings import attribute_title
+from recsys_core.fairness.groups import COHORT
+from recsys_core.fairness.mitigation import Mitigation, mitigation_key
+from recsys_core.store.exhibit import Chart
+
+MOST_SUGGESTED = 5
+
+
+def show_mitigation(scope: Scope) -> None:
+    opened, titles = workspace(), model_titles()
+    entry = opened.model_card(scope.model).entry
+    model = entry.spec if entry.spec in titles else scope.model  # a variant shows its origin
+    names = [name for name in scope.audit.settings.by if not name.startswith(COHORT)]
+    obstacle = opened.mitigation_obstacle(model) or (None if names else "no attribute is known")
+    if obstacle:
+        able = [title for name, title in titles.items() if not opened.mitigation_obstacle(name)]
+        instead = f" These can: {', '.join(able[:MOST_SUGGESTED])}." if able and names else ""
+        paragraph(f"{scope.title} cannot be retrained with group weights: {obstacle}.{instead}")
+        return
+    found = opened.mitigation(model, **scope.options)
+    left, right = st.columns([1, 3], vertical_alignment="bottom")
+    with left:
+        attribute = pick_attribute(scope, names)
+    activity = opened.activities().get(mitigation_key(model))
+    if activity and activity.state != "failed":
+        right.progress(min(activity.share, 1.0), "Retraining. The result appears here.")
+    else:
+        right.button(
+            "Retrain again" if found else "Retrain with group weights",
+            on_click=lambda: opened.start_mitigation(model, attribute, **scope.options),
+        )
+        if activity:
+            notice(f"Retraining failed. {activity.text}", "error")
+    if found is None:
+        caption(
+            "This tries three weightings of the groups on validation data, retrains with the one "
+            "that does most for the worst group, and compares that with the original on test data. "
+            "It takes about five times as long as training did. The original stays."
+        )
+        return
+    _show_effect(found)
+    st.subheader("Accuracy against the worst group", anchor=False)
+    audit = opened.audit([model, found.variant], slices=False, **scope.options)
+    show_tradeoff(audit.models, titles, audit.settings.measure)
+
+
+def _show_effect(found: Mitigation) -> None:
+    paragraph(found.sentence)
+    chart, numbers = st.columns(2, gap="large")
+    with chart:
+        layout = Chart(kind="dots", x="change", y="group", low="low", high="high")
+        figure, height = chart_of(found.effect, layout)
+        figure.update_traces(marker_size=10, error_x_width=0)
+        figure.add_vline(0, line={"color": GREY, "dash": "dot"})
+        title = f"Change by {attribute_title(found.attribute).lower()}, with 95% intervals"
+        draw(figure.update_xaxes(title=chart_text(title)), "mitigation", height + 30)
+    with numbers:
+        table(found.effect.round(4).rename(columns=str.capitalize), "mitigation")
+    with st.expander("The weightings that were tried on validation data"):
+        table(found.trials.round(4), "weightings")

@@ -1,0 +1,127 @@
+"""Every model's gaps, side by side."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from app.charts import AGAINST, FOR, GREY, chart_of, chart_text, draw, model_colour
+from app.context import workspace
+from app.pickers import model_titles
+from app.tables import download, table
+from app.text import caption, paragraph
+from app.views.fairness_options import Scope, pick_attribute
+from recsys_core.fairness.findings import attribute_title, figure, span
+from recsys_core.fairness.verdicts import CONFIRMED, VERDICTS
+from recsys_core.store.exhibit import Chart
+
+DOTTED_MODELS = 5
+
+
+def show_all_models(scope: Scope) -> None:
+    titles = model_titles()
+    with st.spinner("Auditing every model"):
+        audit = workspace().audit(list(titles), slices=False, **scope.options)
+    measure = audit.settings.measure
+    with st.columns(4)[0]:
+        attribute = pick_attribute(scope)
+    rows = audit.groups[(audit.groups["attribute"] == attribute) & audit.groups["value"].notna()]
+    confirmed = rows.loc[rows["verdict"].isin(CONFIRMED), "model"].nunique()
+    paragraph(
+        f"A gap by {attribute_title(attribute).lower()} is confirmed for {confirmed} of "
+        f"{len(titles)} models."
+    )
+    if len(rows):
+        _show_grid(rows, titles, measure)
+        caption(
+            f"Each cell has the group's {measure}, and is shaded by its gap. ▼ and ▲ mark a "
+            "confirmed gap. Each model is corrected on its own, so among many expect a false alarm."
+        )
+        leading = list(dict.fromkeys([scope.model, *titles]))[:DOTTED_MODELS]
+        _show_dots(rows[rows["model"].isin(leading)], titles, measure)
+    download(audit.groups, "groups-of-all-models")
+    st.subheader("Accuracy against the worst group", anchor=False)
+    show_tradeoff(audit.models, titles, measure)
+
+
+def show_tradeoff(models: pd.DataFrame, titles: dict[str, str], measure: str) -> None:
+    rows = models.dropna(subset="worst_value")
+    if rows.empty:
+        paragraph("No known group has enough users.")
+        return
+    names = rows["model"].map(titles)
+    worst = rows["worst_attribute"].map(attribute_title) + " " + rows["worst_group"]
+    ends = [rows["worst_low"].min(), rows["high"].max()]
+    even = go.Scatter(
+        x=ends, y=ends, mode="lines", line={"color": GREY, "dash": "dot"}, hoverinfo="skip"
+    )
+    dots = go.Scatter(
+        x=rows["value"],
+        y=rows["worst_value"],
+        error_y={
+            "array": rows["worst_high"] - rows["worst_value"],
+            "arrayminus": rows["worst_value"] - rows["worst_low"],
+            "color": GREY,
+            "thickness": 1,
+            "width": 0,
+        },
+        mode="markers+text" if len(rows) <= 8 else "markers",
+        text=names.map(chart_text),
+        textposition="middle right",
+        marker={"color": list(map(model_colour, rows["model"])), "size": 11},
+        customdata=worst.map(chart_text),
+        hovertemplate="%{text}: %{x:.3f}<br>%{customdata}: %{y:.3f}<extra></extra>",
+    )
+    chart, numbers = st.columns(2, gap="large")
+    with chart:
+        layout = {"xaxis_title": f"{measure} of everyone", "yaxis_title": "Of its worst group"}
+        draw(go.Figure([even, dots]).update_layout(showlegend=False, **layout), "tradeoff", 380)
+    with numbers:
+        columns = {"Model": names, measure: rows["value"], "Worst group": worst}
+        table(pd.DataFrame(columns | {"Its value": rows["worst_value"]}).round(4), "worst-groups")
+    caption(
+        "The nearer the dotted line, the more even. The worst group is the known one whose "
+        "interval ends lowest. Some group always is, so this alone shows no gap."
+    )
+
+
+def _show_grid(rows: pd.DataFrame, titles: dict[str, str], measure: str) -> None:
+    marks = rows["verdict"].map({"worse": " ▼", "better": " ▲"}).fillna("")
+    details = [
+        f"{measure} {figure(row.value)} ({span(row.low, row.high)})<br>Gap "
+        f"{figure(row.gap, signed=True)} ({span(row.gap_low, row.gap_high, signed=True)})<br>"
+        f"{VERDICTS[row.verdict]}"
+        for row in rows.itertuples()
+    ]
+    widest = float(np.nan_to_num(rows["gap"].abs().max())) or 1.0
+    cells = go.Heatmap(
+        x=rows["group"].map(chart_text),
+        y=rows["model"].map(titles).map(chart_text),
+        z=rows["gap"].fillna(0),
+        text=rows["value"].map(figure) + marks,
+        hovertext=details,
+        texttemplate="%{text}",
+        hovertemplate="%{y}, %{x}<br>%{hovertext}<extra></extra>",
+        colorscale=[AGAINST, "#f4f4f4", FOR],
+        zmin=-1.5 * widest,
+        zmax=1.5 * widest,
+        showscale=False,
+        xgap=2,
+        ygap=2,
+    )
+    chart = go.Figure(cells).update_xaxes(type="category", side="top")
+    draw(
+        chart.update_yaxes(type="category", autorange="reversed"), "all-gaps", 60 + 28 * len(titles)
+    )
+
+
+def _show_dots(rows: pd.DataFrame, titles: dict[str, str], measure: str) -> None:
+    layout = Chart(kind="dots", x="group", y="value", color="model", low="low", high="high")
+    chart, height = chart_of(rows, layout)
+    names = {chart_text(model): chart_text(title) for model, title in titles.items()}
+    chart.for_each_trace(lambda trace: trace.update(name=names[trace.name]))
+    chart.update_traces(marker_size=9, error_y={"width": 0, "thickness": 1.5})
+    chart.update_layout(
+        xaxis_title=None, yaxis_title=f"{measure}, with 95% intervals", scattergap=0.5
+    )
+    draw(chart, "models-by-group", height)

@@ -1,0 +1,148 @@
+"""The auditor's choices on the Fairness page. All but the bands live in the link."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import streamlit as st
+
+from app import selection
+from app.context import workspace
+from app.text import notice, plain
+from recsys_core.errors import InputError
+from recsys_core.fairness.audit import Audit
+from recsys_core.fairness.bands import edges_text, parse_edges
+from recsys_core.fairness.findings import attribute_title, confirmed_gaps
+from recsys_core.fairness.groups import COHORT
+
+_THE_REST = "Everyone else"
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What every section of the page is about."""
+
+    model: str
+    title: str
+    options: dict[str, Any]  # for any of the workspace's auditing methods
+    audit: Audit  # of this model
+
+
+def audited_attributes() -> list[str]:
+    """The selected cohort first, then the default attributes, then one that was asked for."""
+    known = workspace().audit_attributes()
+    defaults = [name for name, each in known.items() if each.is_default]
+    names = [f"{COHORT}{selection.get('cohort')}", *defaults, selection.get("also")]
+    cohorts = [name for name, each in known.items() if each.kind == "cohort"]
+    return [name for name in names if name and name in known] or cohorts or list(known)[:1]
+
+
+def linked_options() -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for key, kind in (("margin", float), ("min_users", int)):
+        if (text := selection.get(key)) is not None:
+            try:
+                options[key] = kind(text)
+            except ValueError:
+                raise InputError(f"The link's {key} is '{text}', which is not a number.") from None
+    attribute, group = selection.get("reference_by"), selection.get("reference")
+    if group and attribute in audited_attributes():
+        options["reference"] = {attribute: group}
+    return options
+
+
+def pick_attribute(scope: Scope, names: list[str] | None = None) -> str:
+    """It starts on the selected cohort, or on the attribute with the largest confirmed gap."""
+    names = names or list(scope.audit.settings.by)
+    cohort = f"{COHORT}{selection.get('cohort')}"
+    likely = [cohort, *confirmed_gaps(scope.audit.groups)["attribute"], *names]
+    default = next(name for name in likely if name in names)
+    return selection.choose(
+        "Attribute", "attribute", names, default=default, format_func=attribute_title
+    )
+
+
+def show_settings(scope: Scope) -> None:
+    settings = scope.audit.settings
+    with st.popover("Groups", icon=":material/groups:"):
+        _show_group_settings(scope)
+    with st.popover("Rules", icon=":material/tune:"):
+        st.session_state["margin"] = 100.0 * settings.margin
+        st.number_input(
+            "Margin, in % of the others' value",
+            0.0,
+            100.0,
+            step=1.0,
+            format="%g",
+            key="margin",
+            help="A gap whose whole interval lies inside it is not material.",
+            on_change=lambda: selection.update(margin=f"{st.session_state['margin'] / 100:g}"),
+        )
+        st.session_state["min_users"] = settings.min_users
+        st.number_input(
+            "Suppress groups with fewer users than",
+            1,
+            key="min_users",
+            on_change=lambda: selection.update(min_users=st.session_state["min_users"]),
+        )
+
+
+def _show_group_settings(scope: Scope) -> None:
+    known, settings = workspace().audit_attributes(), scope.audit.settings
+    names = sorted(known, key=lambda name: known[name].kind == "cohort")
+    name = st.selectbox("Groups of", names, format_func=attribute_title, key="edited attribute")
+    if not known[name].is_default:
+        _offer_inclusion(name, name in settings.by)
+    if known[name].can_band:
+        st.session_state["edges"] = edges_text(known[name].edges or ())
+        st.text_input(
+            "Bands start at",
+            key="edges",
+            placeholder="30, 45, 60",
+            help="Saved with the workspace. Leave it empty for the default.",
+            on_change=_save_bands,
+            args=(name,),
+        )
+    if problem := st.session_state.pop("bands problem", None):
+        notice(problem, "error")
+    rows = scope.audit.groups.dropna(subset="value")
+    if groups := list(rows.loc[rows["attribute"] == name, "group"]):
+        current = settings.reference.get(name)
+        st.session_state["reference"] = current if current in groups else _THE_REST
+        st.selectbox(
+            "Compare each group with",
+            [_THE_REST, *groups],
+            key="reference",
+            on_change=_set_reference,
+            args=(name,),
+        )
+
+
+def _offer_inclusion(name: str, is_included: bool) -> None:
+    key, value = (
+        ("cohort", name.removeprefix(COHORT)) if name.startswith(COHORT) else ("also", name)
+    )
+    st.session_state["included"] = is_included
+    st.toggle(
+        plain(f"Audit by {attribute_title(name)}"),
+        key="included",
+        on_change=lambda: selection.update(**{key: None if is_included else value}),
+    )
+
+
+def _save_bands(attribute: str) -> None:
+    text = st.session_state["edges"].strip()
+    try:
+        workspace().save_bands(attribute, parse_edges(text) if text else None)
+    except InputError as error:
+        st.session_state["bands problem"] = str(error)
+        return
+    if selection.get("reference_by") == attribute:
+        selection.update(reference_by=None, reference=None)
+
+
+def _set_reference(attribute: str) -> None:
+    group = st.session_state["reference"]
+    is_rest = group == _THE_REST
+    selection.update(
+        reference_by=None if is_rest else attribute, reference=None if is_rest else group
+    )

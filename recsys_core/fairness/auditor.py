@@ -1,0 +1,160 @@
+"""An audit of a workspace's stored outcomes. What it has worked out once, it remembers."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from hashlib import sha256
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.cases.cohorts import Cohort
+from recsys_core.cases.loading import test_numbers
+from recsys_core.cases.ragged import Array
+from recsys_core.errors import InputError
+from recsys_core.fairness.gaps import group_table
+from recsys_core.fairness.groups import (
+    COHORT,
+    Attribute,
+    Grouping,
+    cohort_grouping,
+    list_attributes,
+    read_grouping,
+)
+from recsys_core.fairness.population import Population, Totals
+from recsys_core.fairness.settings import AuditSettings
+from recsys_core.fairness.slices import SliceSearch
+from recsys_core.ingest.header import key
+from recsys_core.metrics.per_case import per_case_sql
+from recsys_core.store.reader import Reader
+
+T = TypeVar("T")
+NO_ATTRIBUTES = (
+    "There is nothing to audit by. Import with --users, a table with user_id and attributes such "
+    "as age, gender and income, or save a cohort on the Map page and name it with --by."
+)
+_RECENT = 3  # populations and per-case values are large, so only the latest few are kept
+
+
+class Auditor:
+    def __init__(
+        self, reader: Reader, cohorts: Mapping[str, Cohort], settings: AuditSettings
+    ) -> None:
+        """With no `by` in `settings`, it audits by the default attributes."""
+        self.reader = reader
+        self.numbers = test_numbers(reader)
+        self.cohorts = cohorts
+        self._cohorts = {COHORT + name: cohort for name, cohort in cohorts.items()}
+        self.available = available_attributes(reader, cohorts)
+        by = tuple(dict.fromkeys(map(self.resolve, settings.by)))
+        by = by or tuple(name for name, each in self.available.items() if each.is_default)
+        if not by:
+            raise InputError(NO_ATTRIBUTES)
+        given = {self.resolve(name): edges for name, edges in settings.bands.items()}
+        self.attributes = [
+            replace(self.available[name], edges=given.get(name, self.available[name].edges))
+            for name in by
+        ]
+        reference = {self.resolve(name): group for name, group in settings.reference.items()}
+        if strangers := [name for name in reference if name not in by]:
+            raise InputError(f"--reference names {strangers[0]}, which --by leaves out.")
+        bands = {each.name: each.edges for each in self.attributes if each.edges}
+        self.settings = replace(settings, by=by, bands=bands, reference=reference)
+        members = [
+            sha256(self._cohorts[n].cases.tobytes()).digest() for n in by if n in self._cohorts
+        ]
+        self._people_key = (*self.attributes, *members, settings.min_users)
+
+    def resolve(self, name: str) -> str:
+        """The attribute or cohort that the user means by `name`."""
+        for spelling in (name, key(name), COHORT + name):
+            if spelling in self.available:
+                return spelling
+        offered = ", ".join(self.available) or "none; import with --users"
+        raise InputError(f"This workspace has no attribute '{name}'. It has: {offered}.")
+
+    @cached_property
+    def population(self) -> Population:
+        def build() -> Population:
+            query = "SELECT person FROM cases WHERE case_no >= ? ORDER BY case_no"
+            people = self.reader.arrays(query, [self.numbers.start])["person"]
+            groupings = [self.grouping(each) for each in self.attributes]
+            return Population(people, groupings, self.settings.min_users)
+
+        return self._recent("population", self._people_key, build)
+
+    def grouping(self, attribute: Attribute) -> Grouping:
+        if attribute.kind == "cohort":
+            return cohort_grouping(self._cohorts[attribute.name], self.numbers)
+        return read_grouping(self.reader, attribute, self.numbers)
+
+    def totals(self, model: str) -> Totals:
+        def build() -> Totals:
+            return Totals(self.population, self._values(model))
+
+        settings, part = self.settings, self.reader.model_part(model)
+        return self._recent("totals", (self._people_key, part, settings.metric, settings.k), build)
+
+    def groups(self, model: str) -> pd.DataFrame:
+        return self.remember(
+            model, "groups", lambda: group_table(self.totals(model), self.settings)
+        )
+
+    def search(self, model: str) -> SliceSearch:
+        def build() -> SliceSearch:
+            return SliceSearch(self.totals(model), self.settings)
+
+        return self._recent("search", self._key(model), build)
+
+    def members(self, attribute: str, group: str) -> tuple[Array, Array]:
+        """By test case: whether it is in the group, and whether among those it is compared with."""
+        population = self.population
+        at = population.index(self.audited(attribute))
+        grouping, kept = population.groupings[at], population.suppression.kept
+        code = grouping.code(group)
+        inside = kept & (grouping.codes == code)
+        if population.suppression.hidden[at][code] or not inside.any():
+            raise InputError(
+                f"{grouping.name} {group} is suppressed or empty: it has too few users."
+            )
+        if reference := self.settings.reference.get(grouping.name):
+            return inside, kept & ~inside & (grouping.codes == grouping.code(reference))
+        return inside, kept & ~inside & population.comparable(at)[grouping.codes]
+
+    def audited(self, attribute: str) -> str:
+        name = self.resolve(attribute)
+        if name not in self.settings.by:
+            raise InputError(f"{name} is not among the audited attributes. Add it to --by.")
+        return name
+
+    def remember(self, model: str | None, what: object, compute: Callable[[], T]) -> T:
+        """A small result for `model`, or for none, under these settings."""
+        return self.reader.remember(("audit", what, self._key(model)), compute)
+
+    def _key(self, model: str | None) -> object:
+        return self._people_key, model and self.reader.model_part(model), repr(self.settings)
+
+    def _values(self, model: str) -> Array:
+        metrics = per_case_sql(self.reader.model_table(model, "ranks"), self.settings.k)
+        found = self.reader.arrays(
+            f'SELECT case_no, "{self.settings.metric}" AS v FROM ({metrics})'
+        )
+        values = np.zeros(len(self.numbers))
+        values[found["case_no"] - self.numbers.start] = found["v"]
+        return values
+
+    def _recent(self, kind: str, known_by: object, compute: Callable[[], T]) -> T:
+        kept: dict[object, T] = self.reader.remember(("audit cache", kind), dict)
+        # Re-inserting keeps the dictionary in order of last use.
+        kept[known_by] = found = kept.pop(known_by, None) or compute()
+        for old in list(kept)[:-_RECENT]:
+            kept.pop(old, None)
+        return found
+
+
+def available_attributes(reader: Reader, cohorts: Mapping[str, Cohort]) -> dict[str, Attribute]:
+    saved = {
+        COHORT + name: Attribute(COHORT + name, "cohort", is_default=False) for name in cohorts
+    }
+    return list_attributes(reader) | saved

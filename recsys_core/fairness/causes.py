@@ -1,0 +1,112 @@
+"""How much of a gap is left among people with similar histories, channels and targets."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from recsys_core.cases.loading import test_numbers
+from recsys_core.cases.ragged import Array
+from recsys_core.fairness.auditor import Auditor
+from recsys_core.fairness.findings import figure, joined, span
+from recsys_core.fairness.groups import MODALITY
+from recsys_core.store.reader import Reader
+
+NAMED_ITEMS = 30  # rarer targets are matched by how rare they are
+NOTHING, EVERYTHING = "nothing", "all of these"
+COLUMNS = ["alike_in", "gap", "low", "high", "matched"]
+
+
+def adjusted_gaps(auditor: Auditor, model: str, attribute: str, group: str) -> pd.DataFrame:
+    """The gap when the others are reweighted to the group's mix of each factor, and of all.
+
+    `matched` is the share of the group's cases that have a counterpart among the others.
+    """
+    inside, others = auditor.members(attribute, group)
+    factors = dict(auditor.reader.remember("audit factors", lambda: _factors(auditor.reader)))
+    if auditor.resolve(attribute) == MODALITY:
+        factors.pop("channel", None)
+    strata = {NOTHING: np.zeros(len(inside), dtype=np.int64), **factors}
+    if len(factors) > 1:
+        joint = np.ravel_multi_index(
+            list(factors.values()), [f.max() + 1 for f in factors.values()]
+        )
+        strata[EVERYTHING] = pd.factorize(joint)[0]
+    values, population = auditor.totals(model).values, auditor.population
+    rows = [
+        (name, *found)
+        for name, stratum in strata.items()
+        if (
+            found := _standardised(
+                values, population.people, inside, others, stratum, population.smallest
+            )
+        )
+    ]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def remainder_sentence(gaps: pd.DataFrame, who: str) -> str:
+    """What `adjusted_gaps` found for these people."""
+    if len(gaps) < 2:
+        return "There are no histories, channels or targets on which to match these people."
+    raw, last = gaps.iloc[0], gaps.iloc[-1]
+    names = list(gaps["alike_in"][1:])
+    alike = joined(names[:-1]) if names[-1] == EVERYTHING else names[-1]
+    beside = max(-last["low"], last["high"], abs(raw["gap"]))
+    before, after = (figure(row["gap"], signed=True, beside=beside) for row in (raw, last))
+    interval = span(last["low"], last["high"], signed=True, beside=beside)
+    text = (
+        f"When {who} are compared with others alike in {alike}, their gap goes from {before} to "
+        f"{after} (95% interval {interval})"
+    )
+    if raw["low"] <= 0 <= raw["high"]:
+        return f"{text}."
+    if last["low"] <= 0 <= last["high"]:
+        return f"{text}, so these differences may account for it."
+    if last["gap"] * raw["gap"] < 0:
+        return f"{text}, so these differences more than account for it."
+    share = last["gap"] / raw["gap"]
+    return f"{text}, so {f'{share:.0%}' if share < 0.995 else 'all'} of it has another cause."
+
+
+def _standardised(
+    values: Array, people: Array, inside: Array, others: Array, stratum: Array, smallest: int
+) -> tuple[float, float, float, float] | None:
+    count = int(stratum.max()) + 1
+    own, theirs = (np.bincount(stratum, side, count) for side in (inside, others))
+    is_matched = ((own > 0) & (theirs > 0))[stratum]
+    matched, counterparts = inside & is_matched, others & is_matched
+    users = min(np.count_nonzero(np.bincount(people[side])) for side in (matched, counterparts))
+    if users < max(smallest, 2):
+        return None
+    theirs = np.maximum(theirs, 1)
+    excess = values - (np.bincount(stratum, values * others, count) / theirs)[stratum]
+    gap = excess[matched].mean()
+    influence = matched * (excess - gap) - counterparts * excess * (own / theirs)[stratum]
+    variance = (np.bincount(people, influence) ** 2).sum() * users / (users - 1)
+    half = stdtrit(users - 1, 0.975) * np.sqrt(variance) / matched.sum()
+    return gap, gap - half, gap + half, matched.sum() / inside.sum()
+
+
+def _factors(reader: Reader) -> dict[str, Array]:
+    """By test case, its stratum of each factor that varies."""
+    cases = reader.arrays(
+        f"""WITH chosen AS (FROM targets WHERE case_no >= $1),
+                 items AS (SELECT item, count(*) AS times,
+                                  row_number() OVER (ORDER BY times DESC, item) AS place
+                           FROM chosen GROUP BY item),
+                 wanted AS (SELECT case_no, min(place) AS place, max(times) AS times,
+                                   floor(log2(count(*))) AS size
+                            FROM chosen JOIN items USING (item) GROUP BY case_no)
+            SELECT stop - start AS length, hash(modality) AS channel,
+                   (100 * if(place <= {NAMED_ITEMS}, place, -floor(log2(times))) + size)::INTEGER
+                       AS target
+            FROM cases JOIN wanted USING (case_no) ORDER BY case_no""",
+        [test_numbers(reader).start],
+    )
+    fifths = np.quantile(cases["length"], [0.2, 0.4, 0.6, 0.8])
+    factors = {
+        "history length": np.searchsorted(fifths, cases["length"]),
+        "channel": pd.factorize(cases["channel"])[0],
+        "target item": pd.factorize(cases["target"])[0],
+    }
+    return {name: codes for name, codes in factors.items() if np.ptp(codes) > 0}

@@ -1,0 +1,126 @@
+"""Every cell of a partition against the rest: gaps, intervals and tests, with users as the unit."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr, stdtr
+
+from recsys_core.cases.ragged import Array
+from recsys_core.fairness.population import Partition, Totals
+from recsys_core.metrics.intervals import Means, ratio
+
+
+@dataclass(frozen=True)
+class Contrasts:
+    """Arrays by cell. They are NaN where either side is empty."""
+
+    partition: Partition
+    own: Means
+    rest: Means
+    covariance: Array  # of the two means, through users who have cases on both sides
+    overlap: Array  # the sum over users of their cases on one side times those on the other
+    pooled: Array  # the mean of both sides together
+    case_variance: Array  # of one case, if there is no gap
+    correlation: Array  # between two cases of one user, if there is no gap
+
+    @property
+    def gap(self) -> Array:
+        return np.asarray(self.own.value - self.rest.value)
+
+    @property
+    def error(self) -> Array:
+        """The usual cluster-robust standard error of the gap."""
+        variance = self.own.error**2 + self.rest.error**2 - 2 * self.covariance
+        return np.asarray(np.sqrt(np.maximum(variance, 0)))
+
+    @cached_property
+    def chance_error(self) -> Array:
+        """The gap's standard error if both sides were served alike."""
+        own, rest = self.own, self.rest
+        by_case = ratio(1, own.cases) + ratio(1, rest.cases)
+        by_user = 1 / own.effective_users + 1 / rest.effective_users
+        by_user = np.maximum(by_user - 2 * ratio(self.overlap, own.cases * rest.cases), 0)
+        mixed = (1 - self.correlation) * by_case + self.correlation * by_user
+        return np.asarray(np.sqrt(self.case_variance * mixed))
+
+    @cached_property
+    def robust_p(self) -> Array:
+        """Welch's test on each side's own variance. Too bold for a side with few hits."""
+        own, rest = self.own.variance, self.rest.variance
+        freedom = ratio((own + rest) ** 2, own**2 / self.own.freedom + rest**2 / self.rest.freedom)
+        error = np.sqrt(np.maximum(own + rest - 2 * self.covariance, 1e-30))
+        return np.asarray(2 * stdtr(np.nan_to_num(freedom, nan=1e9), -np.abs(self.gap) / error))
+
+    @cached_property
+    def p(self) -> Array:
+        """The larger of that and a score test, whose errors under skew run the other way."""
+        distance = np.abs(self.gap) / np.where(self.chance_error == 0, np.inf, self.chance_error)
+        return np.asarray(np.maximum(self.robust_p, 2 * ndtr(-distance)))
+
+    def interval(self) -> tuple[Array, Array]:
+        """The gap's 95% interval, from those of its two sides (Newcombe)."""
+        own_low, own_high = np.abs(np.array(self.own.interval()) - self.own.value)
+        rest_low, rest_high = np.abs(np.array(self.rest.interval()) - self.rest.value)
+        linked = np.nan_to_num(
+            ratio(self.covariance, np.sqrt(self.own.variance * self.rest.variance))
+        )
+
+        def reach(first: Array, second: Array) -> Array:
+            squared = first**2 + second**2 - 2 * linked * first * second
+            return np.asarray(np.sqrt(np.maximum(squared, 0)))
+
+        return self.gap - reach(own_low, rest_high), self.gap + reach(own_high, rest_low)
+
+
+def contrast(totals: Totals, partition: Partition) -> Contrasts:
+    population, cell, pool = totals.population, partition.cell, partition.pool
+    cells = len(partition.users)
+    is_pooled = np.bincount(cell, pool, cells) > 0
+
+    def sides(by_profile: Array) -> tuple[Array, Array]:
+        own = np.bincount(cell, by_profile, cells)
+        return own, np.maximum(by_profile @ pool - is_pooled * own, 0)
+
+    left, right = population.pair_left, population.pair_right
+    left_cell = cell[left]
+
+    def by_cell(pairs: Array) -> Array:
+        rows = totals.products.reshape(4, -1)
+        sums = [np.bincount(left_cell, row * pairs, cells) for row in rows]
+        return np.reshape(sums, (2, 2, cells))
+
+    within, with_pool = by_cell(left_cell == cell[right]), by_cell(pool[right])
+    across = with_pool - is_pooled * within
+    in_pool = (totals.products @ (pool[left] & pool[right]))[..., None]
+    outside = in_pool - is_pooled * (with_pool + with_pool.swapaxes(0, 1) - within)
+
+    sums, cases = sides(totals.sums), sides(population.profile_cases)
+    own, rest = (np.minimum(ratio(s, n), 1) for s, n in zip(sums, cases, strict=True))
+    total = cases[0] + cases[1]
+    pooled = ratio(sums[0] + sums[1], total)
+    both = within + outside + across + across.swapaxes(0, 1)
+    mean_square = ratio(sum(sides(totals.squares)), total)
+    case_variance = np.where(mean_square > pooled**2 * (1 + 1e-9), mean_square - pooled**2, 0)
+    excess = ratio(_scatter(both, pooled), case_variance) - total
+    return Contrasts(
+        partition,
+        Means(own, cases[0], partition.users, _scatter(within, own), within[1, 1]),
+        Means(rest, cases[1], partition.other_users, _scatter(outside, rest), outside[1, 1]),
+        covariance=ratio(_centred(across, own, rest), cases[0] * cases[1]),
+        overlap=across[1, 1],
+        pooled=pooled,
+        case_variance=case_variance,
+        correlation=np.nan_to_num(ratio(excess, both[1, 1] - total)).clip(0, 1),
+    )
+
+
+def _centred(products: Array, left: Array, right: Array) -> Array:
+    """The sum over users of (sum - left * cases) on one side times the like on the other."""
+    (sums, sum_cases), (cases_sum, cases) = products
+    return np.asarray(sums - right * sum_cases - left * cases_sum + left * right * cases)
+
+
+def _scatter(products: Array, mean: Array) -> Array:
+    scatter = _centred(products, mean, mean)
+    return np.where(scatter < 1e-9 * products[0, 0], 0, scatter)  # rounding is not variation

@@ -1,0 +1,107 @@
+"""Charts as plain HTML, which the page and the report share and which prints as it looks."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader
+from markupsafe import Markup
+
+from recsys_core.fairness import findings
+from recsys_core.fairness.bands import natural_order
+from recsys_core.fairness.verdicts import VERDICTS
+from recsys_core.ingest.reading import listed
+
+LEGEND = (
+    "The dotted line is the value of those that the group is compared with. “Could find” is the "
+    "smallest gap that would reliably have been confirmed."
+)
+HEAT_LEGEND = (
+    "Orange is below the others and blue above, but only an outlined cell is a confirmed finding. "
+    "A dash is a cell that is suppressed, or that would give a suppressed one away."
+)
+MOST_NAMED = 8  # suppressed groups in one line
+
+
+def render(template: str, **values: Any) -> Markup:
+    """A file of `templates`, with every value escaped."""
+    return Markup(_templates().get_template(template).render(values))
+
+
+@cache
+def _templates() -> Environment:
+    loader = PackageLoader("recsys_core.fairness")
+    templates = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    templates.globals |= {
+        "percent": findings.percent,
+        "attribute_title": findings.attribute_title,
+        "known": pd.notna,
+        "verdicts": VERDICTS,
+    }
+    return templates
+
+
+def formats(typical: float) -> dict[str, Callable[..., str]]:
+    """`figure` and `span`, with the same decimals all through a table of such values."""
+    return {
+        "figure": partial(findings.figure, beside=typical),
+        "span": partial(findings.span, beside=typical),
+    }
+
+
+def chart_styles() -> Markup:
+    return Markup("<style>{}</style>").format(render("charts.css"))
+
+
+def forest(rows: pd.DataFrame, measure: str) -> Markup:
+    """One model's groups or slices: each value on a common scale, with its gap and verdict."""
+    labels = rows["group"] if "group" in rows else rows["conditions"].map(findings.slice_label)
+    rows = rows.assign(label=labels)
+    start = float(np.nan_to_num(rows[["low", "others"]].min(axis=None)))
+    end = float(np.nan_to_num(rows[["high", "others"]].max(axis=None)))
+
+    def place(value: float) -> str:
+        return f"{2 + 96 * (value - start) / (end - start or 1):.1f}%"
+
+    blocks = []
+    for name, members in groupby(rows.to_dict("records"), lambda row: row.get("attribute", "")):
+        block = list(members)
+        shown = [row for row in block if row["verdict"] != "suppressed"]
+        hidden = [row["label"] for row in block if row["verdict"] == "suppressed"]
+        blocks.append((findings.attribute_title(name), shown, listed(hidden, MOST_NAMED)))
+    return render(
+        "forest.html",
+        blocks=blocks,
+        place=place,
+        start=start,
+        end=end,
+        measure=measure,
+        **formats(rows["value"].median()),
+    )
+
+
+def heat_table(grid: pd.DataFrame, measure: str, names: Sequence[str]) -> Markup:
+    """The intersections of two attributes, the first down the side, shaded by their gaps."""
+    cells = {tuple(row["conditions"][n] for n in names): row for row in grid.to_dict("records")}
+    sides = [natural_order(set(labels)) for labels in zip(*cells, strict=True)]
+    # Shading by the widest gap alone would paint mere noise as strongly as a finding.
+    widest = float(
+        np.nanmax([grid["gap"].abs().max(), (grid["high"] - grid["low"]).median(), 1e-9])
+    )
+
+    def shade(gap: float) -> str:
+        colour = "213, 94, 0" if gap < 0 else "0, 114, 178"
+        return f"rgba({colour}, {0.45 * abs(gap) / widest:.2f})"
+
+    return render(
+        "heat.html",
+        names=names,
+        sides=sides,
+        cells=cells,
+        shade=shade,
+        measure=measure,
+        **formats(grid["value"].median()),
+    )

@@ -1,0 +1,218 @@
+"""An audit in plain words."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from recsys_core.fairness.audit import Audit
+from recsys_core.fairness.groups import COHORT, MODALITY, UNKNOWN
+from recsys_core.fairness.verdicts import CONFIRMED
+from recsys_core.ingest.reading import counted
+
+_DETAILS = " The gap is "  # a headline stops here
+_IS_BAND = re.compile(r"\d\s*[-–]\s*\d|\d\+|under \d")
+_MODALITIES = {"both": "both web visits and calls", UNKNOWN: "no history"}
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Of one model."""
+
+    headline: str
+    gaps: list[str]  # a sentence for each confirmed gap, the most important first
+    open_questions: str | None  # what there is too little data to tell
+
+
+def findings(audit: Audit, model: str, title: str | None = None) -> Findings:
+    groups = audit.groups[audit.groups["model"] == model]
+    slices = audit.slices[(audit.slices["model"] == model) & (audit.slices["verdict"] == "worse")]
+    confirmed = confirmed_gaps(groups)
+    worse = confirmed[confirmed["verdict"] == "worse"]
+    # A group is better off because another is worse off, which has been said already.
+    better = confirmed[~confirmed["attribute"].isin(worse["attribute"])]
+    is_unknown = worse["group"] == UNKNOWN
+    title = title or model
+    gaps = [
+        *(_gap_sentence(audit, title, row) for row in _merged(worse[~is_unknown])),
+        *(_gap_sentence(audit, title, row) for row in slices.to_dict("records")),
+        *(_gap_sentence(audit, title, row) for row in _merged(worse[is_unknown])),
+        *(_gap_sentence(audit, title, row) for row in _merged(better)),
+    ]
+    tested = groups[groups["gap"].notna()]
+    undecided = tested[tested["verdict"] == "inconclusive"]
+    if gaps:
+        headline = gaps[0].rpartition(_DETAILS)[0]
+    elif tested.empty:
+        headline = "No attribute has two groups with enough users to compare."
+    elif undecided.empty:
+        headline = (
+            f"{title} has no material gap: every group's {audit.settings.measure} is within "
+            f"{percent(audit.settings.margin)} of the others'."
+        )
+    else:
+        headline = (
+            f"No gap is confirmed for {title}, but there is too little data to rule one out in "
+            f"{len(undecided)} of {len(tested)} groups."
+        )
+    if undecided.empty:
+        return Findings(headline, gaps, None)
+    counts = (
+        f"There is too little data to confirm a gap, or to rule out one of over "
+        f"{percent(audit.settings.margin)}, in {len(undecided)} of {len(tested)} groups. "
+    )
+    return Findings(headline, gaps, (counts if gaps else "") + _reach(audit, undecided))
+
+
+def confirmed_gaps(groups: pd.DataFrame) -> pd.DataFrame:
+    """The worse before the better, known personal groups before the rest, then the largest."""
+    rows = groups[groups["verdict"].isin(CONFIRMED)]
+    order = pd.DataFrame(
+        {
+            "better": rows["verdict"] == "better",
+            "unknown": rows["group"] == UNKNOWN,
+            "impersonal": rows["attribute"] == MODALITY,
+            "size": -rows["gap"].abs(),
+        }
+    )
+    return rows.loc[order.sort_values(list(order.columns)).index]
+
+
+def group_sentence(audit: Audit, model: str, attribute: str, group: str, title: str) -> str:
+    """One group's result, whatever it is."""
+    groups, who = audit.groups, people({attribute: group})
+    chosen = groups[
+        (groups[["model", "attribute", "group"]] == (model, attribute, group)).all(axis=1)
+    ]
+    if chosen["gap"].isna().all():
+        return f"There are too few {who}, or too few others, to compare them."
+    (row,) = _merged(chosen)
+    if row["verdict"] in CONFIRMED:
+        return _gap_sentence(audit, title, row).rpartition(_DETAILS)[0]
+    verdict = "too little data to tell" if row["verdict"] == "inconclusive" else "no material gap"
+    return (
+        f"For {who}, {title}'s {audit.settings.measure} is {figure(row['value'])}, against "
+        f"{figure(row['others'])} for the others: {verdict}."
+    )
+
+
+def search_sentence(audit: Audit, model: str) -> str:
+    tried = int(audit.models.set_index("model").loc[model, "slices_tried"])
+    if not tried:
+        return "No combination of two attributes' groups has enough users to search."
+    slices = audit.slices[audit.slices["model"] == model]
+    found = int((slices["verdict"] == "worse").sum())
+    result = {0: "None is", 1: "One is"}.get(found, f"The worst {found} are")
+    return (
+        f"The search tried {counted(tried, 'combination')} of groups. {result} confirmed as served "
+        "worse, beyond what its groups show one at a time."
+    )
+
+
+def telling_pair(audit: Audit, model: str) -> list[str]:
+    """The two attributes whose intersections are most worth a look, if there are two."""
+    groups, slices = (table[table["model"] == model] for table in (audit.groups, audit.slices))
+    comparable = groups[groups["gap"].notna() & (groups["group"] != UNKNOWN)]
+    names = [
+        *(name for each in slices["conditions"][:1] for name in each),
+        *confirmed_gaps(comparable)["attribute"][:1],
+        *comparable["attribute"],
+    ]
+    pair = list(dict.fromkeys(names))[:2]
+    return pair if len(pair) == 2 else []
+
+
+def joined(words: Sequence[str]) -> str:
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
+
+
+def people(conditions: Mapping[str, str]) -> str:
+    """Such as `people aged 60+ and whose income is low`."""
+
+    def clause(attribute: str, group: str) -> str:
+        if attribute.startswith(COHORT):
+            return f"{group} the cohort “{attribute.removeprefix(COHORT)}”"
+        if attribute == MODALITY:
+            return f"with {_MODALITIES.get(group, group)}"
+        if attribute == "age" and _IS_BAND.search(group):
+            return f"aged {group}"
+        return f"whose {attribute.replace('_', ' ')} is {group}"
+
+    return "people " + " and ".join(clause(*pair) for pair in conditions.items())
+
+
+def attribute_title(attribute: str) -> str:
+    if attribute.startswith(COHORT):
+        return f"Cohort: {attribute.removeprefix(COHORT)}"
+    return attribute.replace("_", " ").capitalize()
+
+
+def slice_label(conditions: Mapping[str, str]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {group}" for name, group in conditions.items())
+
+
+def figure(value: float, *, signed: bool = False, beside: float | None = None) -> str:
+    """Three decimals, or four if the value that it stands `beside`, or itself, is small."""
+    if pd.isna(value):
+        return ""
+    digits = 4 if 0 < abs(value if beside is None else beside) < 0.05 else 3
+    return f"{value:{'+' if signed else ''}.{digits}f}".replace("-", "−")
+
+
+def span(low: float, high: float, *, signed: bool = False, beside: float | None = None) -> str:
+    beside = max(abs(low), abs(high)) if beside is None else beside
+    ends = (figure(end, signed=signed, beside=beside) for end in (low, high))
+    return "" if pd.isna(low) else " to ".join(ends)
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:g}%"
+
+
+def more_users_advice(task: str) -> str:
+    if task == "logged":
+        return "For more users, import the lists and outcomes of a longer period, or merge bands."
+    return (
+        "For more users, import again with a longer test period (a larger --test-share or an "
+        "earlier --test-from), or merge bands."
+    )
+
+
+def _merged(rows: pd.DataFrame) -> list[dict[Any, Any]]:
+    """The rows, with those that are the same people unknown in several attributes as one."""
+    merged: dict[object, dict[Any, Any]] = {}
+    for at, row in enumerate(rows.to_dict("records")):
+        same = (row["users"], row["cases"], row["value"]) if row["group"] == UNKNOWN else at
+        first = merged.setdefault(same, row | {"conditions": {}})
+        first["conditions"][row["attribute"]] = row["group"]
+    return list(merged.values())
+
+
+def _gap_sentence(audit: Audit, title: str, row: Mapping[Any, Any]) -> str:
+    conditions = row["conditions"]
+    reference = audit.settings.reference.get(row.get("attribute", ""))
+    others = people({row["attribute"]: reference}) if reference else "the others"
+    who = people(conditions)
+    if len(conditions) > 1 and set(conditions.values()) == {UNKNOWN}:
+        who = f"people whose {joined([n.replace('_', ' ') for n in conditions])} are unknown"
+    relative = "" if pd.isna(row["ratio"]) else f", or {row['ratio'] - 1:+.0%}".replace("-", "−")
+    beside = max(row["value"], row["others"])
+    value, rest = (figure(row[name], beside=beside) for name in ("value", "others"))
+    gap = figure(row["gap"], signed=True, beside=beside)
+    interval = span(row["gap_low"], row["gap_high"], signed=True, beside=beside)
+    return (
+        f"{title} serves {who} {row['verdict']}: {audit.settings.measure} is {value}, against "
+        f"{rest} for {others}.{_DETAILS}{gap}{relative} (95% interval {interval}; "
+        f"{row['users']:,} users)."
+    )
+
+
+def _reach(audit: Audit, undecided: pd.DataFrame) -> str:
+    sizes = undecided["detectable_gap"].dropna()
+    if sizes.empty:
+        return f"Every case has the same {audit.settings.measure}, so try another k."
+    least, most = figure(sizes.min()), figure(sizes.max())
+    reach = least if least == most else f"{least} to {most}, depending on the group"
+    return f"The smallest gap that could reliably have been found is {reach}."

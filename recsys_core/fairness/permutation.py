@@ -1,0 +1,66 @@
+"""A test that deals whole users out to the two sides at random, for where formulas fail."""
+
+import numpy as np
+
+from recsys_core.cases.ragged import Array
+from recsys_core.fairness.contrasts import Contrasts
+from recsys_core.fairness.population import Totals
+
+FEW_USERS = 100
+FEW_HITS = 30
+MOST_DEALT_USERS = 3000  # above this the formulas' two tests cover for each other
+ENOUGH_EXCEEDANCES = 25
+DEALT_AT_ONCE = 2**17
+
+
+def is_fragile(found: Contrasts) -> Array:
+    """By cell: whether its smaller side has few users, or should expect few hits or misses."""
+    effective = np.minimum(found.own.effective_users, found.rest.effective_users)
+    hits = effective * np.minimum(found.pooled, 1 - found.pooled)
+    is_small = np.minimum(found.own.users, found.rest.users) <= MOST_DEALT_USERS
+    return np.asarray(is_small & ((effective < FEW_USERS) | (hits < FEW_HITS)))
+
+
+def checked_p(totals: Totals, found: Contrasts, cell: int, needed: float, seed: int) -> float:
+    """A fragile cell's two-sided p-value, fine enough to tell whether it is below `needed`.
+
+    It is the larger of two: permuting assumes that the sides are alike in everything, and the
+    cluster-robust test does not.
+    """
+    inside = found.partition.cell == cell
+    sides = totals.by_user(inside), totals.by_user(found.partition.pool & ~inside)
+    small, large = sorted(sides, key=lambda side: len(side[0]))
+    rng = np.random.default_rng(seed)
+    tail = _tail(small, large, float(found.correlation[cell]), round(12 / needed), rng)
+    return min(1.0, max(2 * tail, float(found.robust_p[cell])))
+
+
+def _tail(
+    small: tuple[Array, Array],
+    large: tuple[Array, Array],
+    correlation: float,
+    most_deals: int,
+    rng: np.random.Generator,
+) -> float:
+    """How often a deal gives as great a gap the same way. It stops once that is often (Besag)."""
+    sums, cases = (np.concatenate(pair) for pair in zip(small, large, strict=True))
+    weight = (1 - correlation) * cases + correlation * cases**2
+    users = np.stack([sums, cases, weight])
+    total, size = users.sum(axis=1)[:, None], len(small[0])
+
+    def distance(dealt: Array) -> Array:
+        """Dividing by the error keeps a side of heavy or of light users from standing out."""
+        rest = total - dealt
+        gap = dealt[0] / dealt[1] - rest[0] / rest[1]
+        return np.asarray(gap / np.sqrt(dealt[2] / dealt[1] ** 2 + rest[2] / rest[1] ** 2))
+
+    seen = distance(users[:, :size].sum(axis=1)[:, None])[0]
+    hands = max(1, min(len(sums), DEALT_AT_ONCE) // size)  # that one shuffle deals
+    deals = exceeded = 0
+    while deals < most_deals and exceeded < ENOUGH_EXCEEDANCES:
+        shuffles = range(max(1, min(deals + 200, DEALT_AT_ONCE // size) // hands))
+        drawn = np.concatenate([rng.choice(len(sums), hands * size, False) for _ in shuffles])
+        dealt = np.array([row[drawn].reshape(-1, size).sum(axis=1) for row in users])
+        exceeded += int((np.sign(seen) * distance(dealt) >= abs(seen) * (1 - 1e-9)).sum())
+        deals += dealt.shape[1]
+    return (exceeded + 1) / (deals + 1)

@@ -1,0 +1,144 @@
+"""The audited cases, summed once so that any comparison of groups costs next to nothing.
+
+A profile is one combination of groups. A unit is one user's cases with one profile: a birthday, a
+phone call or a cohort can put a user in several. Sums of products over each user's units, kept by
+pair of profiles, give the cluster-robust variance of any set of profiles against any other.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.cases.ragged import Array, Ragged
+from recsys_core.fairness.groups import Grouping
+from recsys_core.fairness.privacy import suppress
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Cells of profiles, each to be compared with the rest of a pool."""
+
+    shape: tuple[int, ...]
+    cell: Array  # by profile
+    pool: Array  # by profile
+    users: Array  # by cell
+    other_users: Array  # by cell: users with a case in the pool, outside the cell
+
+
+class Population:
+    def __init__(self, people: Array, groupings: Sequence[Grouping], smallest: int) -> None:
+        """`people` says whose each case is. Groups of under `smallest` users are hidden."""
+        self.people = people
+        self.groupings = list(groupings)
+        self.smallest = smallest
+        self.suppression = suppress(people, groupings, smallest)
+        kept = self.suppression.kept
+        profile = np.zeros(int(kept.sum()), dtype=np.int64)
+        for grouping in groupings:
+            profile = pd.factorize(profile * len(grouping.labels) + grouping.codes[kept])[0]
+        self.profiles = count = int(profile.max(initial=-1)) + 1
+        example = np.zeros(count, dtype=np.int64)
+        example[profile] = np.flatnonzero(kept)
+        self.codes = [grouping.codes[example] for grouping in groupings]  # by attribute, profile
+
+        self.case_profile = profile
+        self.case_unit, units = pd.factorize(pd.factorize(people[kept])[0] * count + profile)
+        self.unit_user, self.unit_profile = np.divmod(units, max(count, 1))
+        self.unit_cases = np.bincount(self.case_unit).astype(float)
+        by_user = Ragged.from_owners(self.unit_user, np.arange(len(units)), 0)
+        self.left, self.right = by_user.take(self.unit_user).flat()
+        pairs = self.unit_profile[self.left] * count + self.unit_profile[self.right]
+        self.pair, distinct = pd.factorize(pairs)
+        self.pair_left, self.pair_right = np.divmod(distinct, max(count, 1))
+        self._partitions: dict[object, Partition] = {}
+
+    def index(self, attribute: str) -> int:
+        return [grouping.name for grouping in self.groupings].index(attribute)
+
+    @cached_property
+    def profile_cases(self) -> Array:
+        return np.bincount(self.case_profile).astype(float)
+
+    def comparable(self, attribute: int) -> Array:
+        """By group: whether it is known and not hidden."""
+        usable: Array = ~self.suppression.hidden[attribute]
+        usable[-1] = False
+        return usable
+
+    def partition(self, attributes: tuple[int, ...], reference: int | None = None) -> Partition:
+        """A cell for each combination of these attributes' groups.
+
+        The pool is the `reference` group of the first. Without one it is everyone in a comparable
+        group of the attribute that is least often known: a sum of published figures, so that a
+        gap gives nothing away.
+        """
+        key = attributes, reference
+        if key not in self._partitions:
+            shape = tuple(len(self.groupings[at].labels) for at in attributes)
+            cell = np.ravel_multi_index([self.codes[at] for at in attributes], shape)
+            pools = [self.comparable(at)[self.codes[at]] for at in attributes]
+            pool = min(pools, key=lambda each: float(self.profile_cases @ each))
+            if reference is not None:
+                pool = self.codes[attributes[0]] == reference
+            counts = self._count_users(cell, pool, int(np.prod(shape)))
+            self._partitions[key] = Partition(shape, cell, pool, *counts)
+        return self._partitions[key]
+
+    @cached_property
+    def _sharing(self) -> tuple[Array, Array, Array, Array]:
+        """Users with one unit, by profile. For the others: their units' profiles, and each pair."""
+        is_shared = np.bincount(self.unit_user)[self.unit_user] > 1
+        place, differ = np.cumsum(is_shared) - 1, self.left != self.right
+        alone = np.bincount(self.unit_profile[~is_shared], minlength=self.profiles)
+        return (
+            alone,
+            self.unit_profile[is_shared],
+            place[self.left[differ]],
+            place[self.right[differ]],
+        )
+
+    def _count_users(self, cell: Array, pool: Array, cells: int) -> tuple[Array, Array]:
+        alone, profile, left, right = self._sharing
+        own, pooled = cell[profile], pool[profile]
+        together = own[left] == own[right]
+
+        def lacks(link: Array) -> Array:
+            return np.asarray(np.bincount(left[link], minlength=len(own)) == 0)
+
+        first_in_cell = lacks(together & (right < left))
+        first_in_pool = pooled & lacks(pooled[right] & (right < left))
+        only_here = first_in_pool & lacks(pooled[right] & ~together)
+        users = np.bincount(cell, alone, cells) + np.bincount(own, first_in_cell, cells)
+        confined = np.bincount(cell, alone * pool, cells) + np.bincount(own, only_here, cells)
+        return users, np.asarray(alone @ pool + first_in_pool.sum() - confined)
+
+
+class Totals:
+    """One model's per-case values, summed over a population."""
+
+    def __init__(self, population: Population, values: Array) -> None:
+        self.population = population
+        self.values = values
+        kept = values[population.suppression.kept]
+        self.unit_sums = np.bincount(population.case_unit, kept)
+        self.sums = np.bincount(population.unit_profile, self.unit_sums)
+        self.squares = np.bincount(population.case_profile, kept**2)
+        sides = [
+            (self.unit_sums[units], population.unit_cases[units])
+            for units in (population.left, population.right)
+        ]
+        # [left's sum or cases, right's sum or cases, pair of profiles]
+        self.products = np.array(
+            [[np.bincount(population.pair, a * b) for b in sides[1]] for a in sides[0]]
+        )
+
+    def by_user(self, profiles: Array) -> tuple[Array, Array]:
+        """Each user's sum of values and number of cases, among the profiles marked."""
+        population = self.population
+        chosen = profiles[population.unit_profile]
+        user = population.unit_user[chosen]
+        cases = np.bincount(user, population.unit_cases[chosen])
+        return np.bincount(user, self.unit_sums[chosen])[cases > 0], cases[cases > 0]

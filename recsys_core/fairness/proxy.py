@@ -1,0 +1,109 @@
+"""The proxy check: how well behaviour alone tells a group's members from everyone else."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.loading import load_cases
+from recsys_core.cases.ragged import Array, count_matrix
+from recsys_core.cases.vocabulary import FIELDS
+from recsys_core.errors import InputError
+from recsys_core.fairness.auditor import Auditor
+
+MOST_USERS = 1500  # on each side
+FEWEST_USERS = 20
+LATEST_EVENTS = 200
+FOLDS = 5
+SIGNS = 8
+
+
+@dataclass(frozen=True)
+class Proxy:
+    auc: float  # on users that the classifier did not see; 0.5 is chance
+    low: float
+    high: float
+    users: int
+    signs: pd.DataFrame  # behaviour, and the shares of the `group` and of the `others` who show it
+
+    @property
+    def sentence(self) -> str:
+        found = (
+            f"(AUC {self.auc:.2f}, 95% interval {self.low:.2f} to {self.high:.2f}; 0.5 is chance)"
+        )
+        if self.low <= 0.5:
+            return f"Behaviour does not detectably reveal who is in this group {found}."
+        strength = "weakly" if self.auc < 0.65 else "fairly well" if self.auc < 0.8 else "clearly"
+        return (
+            f"Behaviour reveals who is in this group {strength} {found}. A model can therefore "
+            "treat the group differently without ever reading the attribute."
+        )
+
+
+def proxy_check(auditor: Auditor, attribute: str, group: str) -> Proxy:
+    """A logistic regression on one case of each user, judged by cross-validation."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import roc_auc_score
+    from sklearn.model_selection import StratifiedKFold, cross_val_predict
+
+    inside, others = auditor.members(attribute, group)
+    seed, smallest = auditor.settings.seed, auditor.settings.min_users
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(inside | others))
+    order = order[~pd.Index(auditor.population.people[order]).duplicated()]
+    sides = [order[side[order]][:MOST_USERS] for side in (inside, others)]
+    if min(map(len, sides)) < FEWEST_USERS:
+        raise InputError(
+            f"The proxy check needs {FEWEST_USERS} users in the group, and outside it."
+        )
+    chosen = np.concatenate(sides)
+    is_member = inside[chosen]
+    features, names = _behaviours(load_cases(auditor.reader, chosen + auditor.numbers.start))
+    scores = cross_val_predict(
+        LogisticRegression(C=0.1, class_weight="balanced", max_iter=200),
+        features,
+        is_member,
+        cv=StratifiedKFold(FOLDS, shuffle=True, random_state=seed),
+        method="decision_function",
+    )
+    auc = float(roc_auc_score(is_member, scores))
+    half = 1.96 * _auc_error(auc, *map(len, sides))
+
+    own, theirs = (features[side].sum(axis=0) for side in (is_member, ~is_member))
+    signs = pd.DataFrame(
+        {"behaviour": names, "group": own / len(sides[0]), "others": theirs / len(sides[1])}
+    )[np.minimum(own, theirs) >= smallest]
+    telling = (signs["group"] - signs["others"]).abs().nlargest(SIGNS).index
+    signs = signs.loc[telling].reset_index(drop=True)
+    return Proxy(auc, max(auc - half, 0), min(auc + half, 1), len(chosen), signs)
+
+
+def _behaviours(cases: Cases) -> tuple[sparse.csr_array, Array]:
+    """[case, behaviour]: what its history shows or, for logged lists, what was chosen."""
+    vocabulary = cases.vocabulary
+    if vocabulary.task == "logged":
+        blocks = [cases.targets.marks(len(vocabulary.items))]
+        names = [f"chose {name}" for name in vocabulary.item_names]
+    else:
+        owners, rows = cases.history.tail(LATEST_EVENTS).flat()
+        lengths = cases.history.lengths
+        limits = np.unique(np.quantile(lengths, [0, 0.25, 0.5, 0.75], method="lower"))
+        blocks = [sparse.csr_array((lengths[:, None] >= limits).astype(np.float32))]
+        names = [f"{limit} or more events" for limit in limits]
+        for at, field in enumerate(FIELDS):
+            terms = vocabulary.item_names if field == "item" else vocabulary.terms[field].names
+            shape = (len(cases), len(terms))
+            blocks.append(count_matrix(owners, cases.events.codes[rows, at], shape).sign())
+            names += [f"{field}: {term}" for term in terms]
+    features = sparse.hstack(blocks, format="csr")
+    used = np.flatnonzero(features.sum(axis=0))
+    features = sparse.csr_array(sparse.csr_matrix(features[:, used]))
+    return features, np.array(names, dtype=object)[used]
+
+
+def _auc_error(auc: float, members: int, others: int) -> float:
+    """Hanley and McNeil (1982)."""
+    first, second = auc / (2 - auc) - auc**2, 2 * auc**2 / (1 + auc) - auc**2
+    spread = auc * (1 - auc) + (members - 1) * first + (others - 1) * second
+    return float(np.sqrt(max(spread, 0) / (members * others)))

@@ -1,0 +1,137 @@
+"""The report: one HTML file with the findings first, and all that it takes to check them."""
+
+import shlex
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from recsys_core.fairness.audit import Audit
+from recsys_core.fairness.auditor import Auditor
+from recsys_core.fairness.bands import edges_text
+from recsys_core.fairness.causes import adjusted_gaps, remainder_sentence
+from recsys_core.fairness.drawing import HEAT_LEGEND, LEGEND, forest, formats, heat_table, render
+from recsys_core.fairness.exposure import exposure
+from recsys_core.fairness.findings import (
+    attribute_title,
+    confirmed_gaps,
+    findings,
+    joined,
+    more_users_advice,
+    people,
+    search_sentence,
+    telling_pair,
+)
+from recsys_core.fairness.groups import UNKNOWN
+from recsys_core.fairness.mitigation import stored_mitigation
+from recsys_core.fairness.settings import AuditSettings
+
+DETAILED_MODELS = 6  # the best few also get a heat map, causes and exposure
+_MEANINGS = {
+    "hr": "the share of cases whose top {k} held something that the person went on to choose",
+    "precision": "the share of the top {k} that the person went on to choose",
+    "recall": "the share of the person's choices that the top {k} held",
+    "mrr": "which rewards a first correct item high in the top {k}",
+    "map": "which rewards every correct item high in the top {k}",
+    "ndcg": "which rewards correct items high in the top {k}, against the best possible list",
+}
+
+
+def write_report(auditor: Auditor, audit: Audit, folder: Path) -> str:
+    data, settings = auditor.reader.manifest.data, audit.settings
+    ranked = audit.models.sort_values("value", ascending=False, kind="stable").to_dict("records")
+    models = [_section(auditor, audit, row, at < DETAILED_MODELS) for at, row in enumerate(ranked)]
+    summary, notes = data.summary, list(audit.notes)
+    if any(model["findings"].open_questions for model in models):
+        notes.append(more_users_advice(summary.task))
+    first, last = summary.test_from, summary.last_time
+    page = render(
+        "report.html",
+        name=folder.name,
+        version=version("reclens"),
+        made=f"{datetime.now(UTC):%Y-%m-%d at %H:%M} UTC",
+        data=data,
+        settings=settings,
+        summary=_summary(audit, [m["name"] for m in models if m["findings"].gaps]),
+        meaning=_MEANINGS[settings.metric].format(k=settings.k),
+        attributes=joined([attribute_title(name).lower() for name in settings.by]),
+        users=ranked[0]["users"],
+        cases=ranked[0]["cases"],
+        period=f", from {first[:10]} to {last[:10]}" if first and last else "",
+        models=models,
+        notes=notes,
+        unknown=_unknown_counts(audit),
+        **formats(audit.models["value"].median()),
+        legend=LEGEND,
+        heat_legend=HEAT_LEGEND,
+        command=reproducing_command(folder, list(audit.models["model"]), settings),
+    )
+    return str(page).lstrip()
+
+
+def reproducing_command(folder: Path, models: list[str], settings: AuditSettings) -> str:
+    """It names every setting, so that it does not depend on defaults or on saved bands."""
+    flags = [
+        *(("model", name) for name in models),
+        *(("by", name) for name in settings.by),
+        *(("bands", f"{name}={edges_text(edges)}") for name, edges in settings.bands.items()),
+        *(("reference", f"{name}={group}") for name, group in settings.reference.items()),
+        ("metric", settings.metric),
+        ("k", settings.k),
+        ("margin", settings.margin),
+        ("min-users", settings.min_users),
+        ("seed", settings.seed),
+        ("report", "audit.html"),
+    ]
+    words = (word for flag, value in flags for word in (f"--{flag}", str(value)))
+    return shlex.join(["reclens", "audit", str(folder), *words])
+
+
+def _section(auditor: Auditor, audit: Audit, overall: Any, is_detailed: bool) -> dict[str, Any]:
+    model, measure = overall["model"], audit.settings.measure
+    groups, slices = (table[table["model"] == model] for table in (audit.groups, audit.slices))
+    gaps = confirmed_gaps(groups)
+    section = {
+        "name": model,
+        "overall": overall,
+        "entry": auditor.reader.manifest.models[model],
+        "findings": findings(audit, model),
+        "forest": forest(groups, measure),
+        "search": search_sentence(audit, model),
+        "slices": forest(slices, measure) if len(slices) else "",
+        "mitigation": stored_mitigation(auditor, model),
+        "focus": gaps["attribute"].iloc[0] if len(gaps) else audit.settings.by[0],
+    }
+    if not is_detailed:
+        return section
+    section["exposure"] = exposure(auditor, model, section["focus"])
+    if pair := telling_pair(audit, model):
+        grid = auditor.search(model).grid(*map(auditor.population.index, pair))
+        section["heat"] = heat_table(grid, measure, pair) if grid["value"].notna().any() else ""
+    if len(gaps):
+        attribute, group = gaps.iloc[0][["attribute", "group"]]
+        adjusted, who = adjusted_gaps(auditor, model, attribute, group), people({attribute: group})
+        if len(adjusted) > 1:
+            sentence = remainder_sentence(adjusted, who)
+            section["why"] = {"who": who, "gaps": adjusted, "sentence": sentence}
+    return section
+
+
+def _summary(audit: Audit, with_gaps: list[str]) -> str:
+    models = len(audit.models)
+    if with_gaps:
+        among = "" if models == 1 else f" for {len(with_gaps)} of {models} models"
+        return f"This audit confirms a gap between groups{among}."
+    if audit.groups["gap"].notna().any() and not (audit.groups["verdict"] == "inconclusive").any():
+        return "This audit finds no material gap between the groups that it could compare."
+    return "This audit confirms no gap, but has too little data to rule one out in every group."
+
+
+def _unknown_counts(audit: Audit) -> dict[str, str]:
+    counts = dict.fromkeys(audit.settings.by, "none")
+    rows = audit.groups[audit.groups["group"] == UNKNOWN].drop_duplicates("attribute")
+    for row in rows.itertuples():
+        is_hidden = row.verdict == "suppressed"
+        few = f"under {audit.settings.min_users} users"
+        counts[row.attribute] = few if is_hidden else f"{row.users:,} users, {row.cases:,} cases"
+    return counts

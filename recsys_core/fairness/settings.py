@@ -1,0 +1,35 @@
+"""What an auditor chooses."""
+
+from dataclasses import dataclass, field
+
+from recsys_core.errors import InputError
+from recsys_core.fairness.bands import Edges
+from recsys_core.fairness.privacy import SMALLEST_GROUP
+from recsys_core.metrics.per_case import METRICS
+
+DEFAULT_MARGIN = 0.05
+
+
+@dataclass(frozen=True)
+class AuditSettings:
+    metric: str = "hr"
+    k: int = 10
+    by: tuple[str, ...] = ()
+    margin: float = DEFAULT_MARGIN  # a gap within this share of the others' value does not matter
+    min_users: int = SMALLEST_GROUP
+    bands: dict[str, Edges] = field(default_factory=dict)
+    reference: dict[str, str] = field(default_factory=dict)  # by attribute: whom to compare with
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.margin <= 1:
+            raise InputError(
+                f"--margin is a share from 0 to 1, such as 0.05 or 5%, not {self.margin:g}."
+            )
+        if self.min_users < 1:
+            raise InputError(f"--min-users must be at least 1, not {self.min_users}.")
+
+    @property
+    def measure(self) -> str:
+        """The metric's name with its cut-off, such as `HR@3`."""
+        return f"{'HR' if self.metric == 'hr' else METRICS[self.metric]}@{self.k}"

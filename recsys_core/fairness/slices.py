@@ -1,0 +1,170 @@
+"""The search for the worst-served combinations of groups, corrected over all that it tries."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from math import prod
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.cases.ragged import Array
+from recsys_core.fairness.contrasts import Contrasts, contrast
+from recsys_core.fairness.permutation import checked_p, is_fragile
+from recsys_core.fairness.population import Population, Totals
+from recsys_core.fairness.privacy import cover_table
+from recsys_core.fairness.settings import AuditSettings
+from recsys_core.fairness.verdicts import LEVEL, SLICES_SHARE, figures, judge
+from recsys_core.metrics.intervals import ratio
+
+SMALLEST_SLICE = 30
+MOST_CELLS = 1000  # of one table; a finer one is not searched
+MOST_ATTRIBUTES_FOR_THREE = 8
+MOST_ATTRIBUTES_FOR_TWO = 20
+MOST_SLICES = 5
+BELOW_PARENT = 3.0  # standard errors
+COLUMNS = [
+    *("conditions", "users", "cases", "value", "low", "high", "others"),
+    *("gap", "gap_low", "gap_high", "ratio", "p_adjusted", "verdict"),
+]
+
+Attributes = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class _Suspect:
+    attributes: Attributes
+    cell: int
+    p: float
+
+
+class SliceSearch:
+    """Every combination of two or three groups, tested for being served worse than the rest."""
+
+    def __init__(self, totals: Totals, settings: AuditSettings) -> None:
+        self._totals, self._settings = totals, settings
+        self._population = population = totals.population
+        self._found: dict[Attributes, Contrasts] = {}
+        floor = max(SMALLEST_SLICE, population.smallest)
+        searched = {}
+        for attributes in _tables(population):
+            partition = population.partition(attributes)
+            is_large = np.minimum(partition.users, partition.other_users) >= floor
+            searched[attributes] = is_large & self._is_comparable(attributes).ravel()
+        self.tried = sum(int(cells.sum()) for cells in searched.values())
+        self._worst = self._confirm(self._suspects(searched))
+
+    def worst(self) -> pd.DataFrame:
+        """The slices with the most evidence against them, confirmed or not."""
+        tables = {each.attributes: self._cells(each.attributes) for each in self._worst}
+        rows = [
+            {k: v[each.cell] for k, v in tables[each.attributes].items()} for each in self._worst
+        ]
+        return _frame(
+            pd.DataFrame([r for r in rows if r["verdict"] != "suppressed"], columns=COLUMNS)
+        )
+
+    def grid(self, first: int, second: int) -> pd.DataFrame:
+        """Every combination of two attributes' comparable groups that has a case."""
+        attributes = (min(first, second), max(first, second))
+        has_cases = self._contrasts(attributes).own.users > 0
+        table = pd.DataFrame(self._cells(attributes))[COLUMNS]
+        return _frame(table[has_cases & self._is_comparable(attributes).ravel()])
+
+    def _contrasts(self, attributes: Attributes) -> Contrasts:
+        if attributes not in self._found:
+            self._found[attributes] = contrast(self._totals, self._population.partition(attributes))
+        return self._found[attributes]
+
+    def _is_comparable(self, attributes: Attributes) -> Array:
+        masks = np.meshgrid(*map(self._population.comparable, attributes), indexing="ij")
+        return np.asarray(np.all(masks, axis=0))
+
+    def _suspects(self, searched: dict[Attributes, Array]) -> list[_Suspect]:
+        suspects = []
+        for attributes, cells in searched.items():
+            if cells.any():
+                found = self._contrasts(attributes)
+                chosen = np.flatnonzero(cells & (found.gap < 0) & self._adds_something(attributes))
+                suspects += [
+                    _Suspect(attributes, int(cell), float(found.p[cell])) for cell in chosen
+                ]
+        return suspects
+
+    def _adds_something(self, attributes: Attributes) -> Array:
+        """By cell: whether it lies clearly below each wider slice that has one condition fewer.
+
+        Otherwise a gap by age would come back as one for old men, old women, and so on.
+        """
+        found = self._contrasts(attributes)
+        shape = found.partition.shape
+        value, cases = found.own.value.reshape(shape), found.own.cases.reshape(shape)
+        is_below = np.ones(shape, dtype=bool)
+        for axis in range(len(shape)):
+            wider = cases.sum(axis, keepdims=True)
+            parent = ratio(np.nansum(value * cases, axis, keepdims=True), wider)
+            error = found.chance_error.reshape(shape) * np.sqrt(1 - ratio(cases, wider))
+            is_below &= (cases < wider) & (value - parent < -BELOW_PARENT * error)
+        return is_below.ravel()
+
+    def _adjusted(self, p: Array) -> Array:
+        """One-sided, since only slices that are served worse are sought; then Bonferroni."""
+        return np.asarray(np.minimum(p / 2 * self.tried / SLICES_SHARE, 1))
+
+    def _confirm(self, suspects: list[_Suspect]) -> list[_Suspect]:
+        """The likeliest few, with a permutation test for those that rest on a fragile one."""
+        checked = []
+        for each in sorted(suspects, key=lambda each: each.p)[: 2 * MOST_SLICES]:
+            found, p = self._contrasts(each.attributes), each.p
+            if is_fragile(found)[each.cell] and self._adjusted(found.robust_p)[each.cell] < LEVEL:
+                needed = 2 * LEVEL * SLICES_SHARE / self.tried
+                p = checked_p(self._totals, found, each.cell, needed, self._settings.seed)
+            checked.append(_Suspect(each.attributes, each.cell, p))
+        return sorted(checked, key=lambda each: each.p)[:MOST_SLICES]
+
+    def _cells(self, attributes: Attributes) -> dict[str, Array]:
+        """A table's columns. Only the slices that the search kept have a p-value and a verdict."""
+        population, found = self._population, self._contrasts(attributes)
+        columns, shape = figures(found), found.partition.shape
+        p = np.full(len(found.gap), np.nan)
+        for each in self._worst:
+            if each.attributes == attributes:
+                p[each.cell] = each.p
+        columns["p_adjusted"] = self._adjusted(p)
+        verdict = judge(columns, self._settings.margin)
+        verdict[np.isnan(p)] = None
+
+        users = found.own.users
+        is_secret = (users > 0) & (users < population.smallest)
+        is_secret[-1] = False  # it describes nobody: everything about them is unknown
+        hidden = ~self._is_comparable(attributes).ravel() | is_secret
+        hidden |= found.rest.users < population.smallest
+        if len(attributes) > 2:
+            hidden |= np.isnan(p)
+        worth = users + (~np.isnan(p) + 2 * (verdict == "worse")) * users.sum()
+        hidden = cover_table(users.reshape(shape), hidden, is_secret, worth, population.smallest)
+
+        groupings = [population.groupings[at] for at in attributes]
+        conditions = [
+            {each.name: each.labels[code] for each, code in zip(groupings, place, strict=True)}
+            for place in np.ndindex(shape)
+        ]
+        return {
+            "conditions": np.array(conditions),
+            **{name: np.where(hidden, np.nan, column) for name, column in columns.items()},
+            "verdict": np.where(hidden, "suppressed", verdict),
+        }
+
+
+def _tables(population: Population) -> list[Attributes]:
+    usable = [at for at in range(len(population.groupings)) if population.comparable(at).sum() > 1]
+    tables: list[Attributes] = [
+        *combinations(usable[:MOST_ATTRIBUTES_FOR_TWO], 2),
+        *combinations(usable[:MOST_ATTRIBUTES_FOR_THREE], 3),
+    ]
+    sizes = [len(grouping.labels) for grouping in population.groupings]
+    return [each for each in tables if prod(sizes[at] for at in each) <= MOST_CELLS]
+
+
+def _frame(table: pd.DataFrame) -> pd.DataFrame:
+    numbers = dict.fromkeys(COLUMNS[1:-1], "float64") | {"users": "Int64", "cases": "Int64"}
+    return table.astype(numbers).reset_index(drop=True)

@@ -1,0 +1,14 @@
+"""Jobs of the audit that need a loaded model."""
+
+import pandas as pd
+
+from recsys_core.cases.loading import load_cases
+from recsys_core.cases.ragged import Array
+from recsys_core.fairness.flip import flip_test
+from recsys_core.training.host import Host
+
+
+def flip(
+    host: Host, model: str, attribute: str, numbers: Array, groups: Array, k: int
+) -> pd.DataFrame:
+    return flip_test(host.model(model), load_cases(host.reader, numbers), attribute, groups, k)
