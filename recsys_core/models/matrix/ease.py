@@ -16,10 +16,12 @@ from recsys_core.models.matrix.weighting import training_runs, weighted_matrix
 from recsys_core.models.neighbours.similarity import recency_weighted
 
 ROWS_AT_ONCE = 512
+MOST_CASES_FOR_REPEATS = 20_000
 
 
 class EaseConfig(MatrixConfig):
     penalty: PositiveFloat = 47.0  # λ
+    repeats: bool = True  # an item speaks for itself, by the rate at which people repeat one
 
 
 class Ease(Model[EaseConfig]):
@@ -38,6 +40,8 @@ class Ease(Model[EaseConfig]):
             "Use rp3beta or item-knn, which stay sparse.",
         )
         self.weights = ease_weights(matrix[:, self.active], self.config.penalty)
+        if self.config.repeats:
+            np.fill_diagonal(self.weights, _repeat_rate(data.cases, self.config.decay))
         self.prior = popularity_prior(data)
 
     def score(self, cases: Cases) -> Array:
@@ -55,6 +59,13 @@ class Ease(Model[EaseConfig]):
 
     def _history(self, cases: Cases) -> sparse.csr_array:
         return recency_weighted(cases, self.config.decay)[:, self.active]
+
+
+def _repeat_rate(cases: Cases, decay: float) -> float:
+    """The least-squares slope of being a target on an item's own weight in the history."""
+    latest = cases.take(slice(-MOST_CASES_FOR_REPEATS, None))
+    met = recency_weighted(latest, decay)
+    return float(met.multiply(latest.target_matrix()).sum() / max(met.power(2).sum(), 1))
 
 
 def ease_weights(matrix: sparse.csr_array, penalty: float) -> Array:

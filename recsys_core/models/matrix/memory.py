@@ -16,5 +16,6 @@ def require_memory(size: float, what: str, advice: str) -> None:
         free = min(free, int(limit) - psutil.Process().memory_info().rss)
     if size > free:
         raise ModelError(
-            f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. {advice}"
+            f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
+            + advice
         )

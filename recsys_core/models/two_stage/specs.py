@@ -1,4 +1,20 @@
+from typing import Any
+
+from recsys_core.models.matrix.specs import PAPER
 from recsys_core.models.spec import ModelSpec, Span
+
+_QUICK_SOURCES = (
+    *("item-knn", "item-knn-hybrid", "content-knn", "sknn", "user-knn-bm25"),
+    *("rp3beta", "ease", "popular"),
+)
+_NETWORKS = ("gru4rec-bpr", "sasrec", "multvae", "recvae", "attribute-vae")
+_RANKER_TUNING: dict[str, Span | tuple[Any, ...]] = {
+    "learning_rate": Span(0.02, 0.2, log=True),
+    "leaves": Span(4, 128, log=True),
+    "least_rows_per_leaf": Span(10, 1000, log=True),
+    "feature_share": Span(0.2, 1.0),
+    "penalty": Span(0.1, 100.0, log=True),
+}
 
 SPECS = [
     ModelSpec(
@@ -17,5 +33,29 @@ SPECS = [
         },
         offers=("gradients", "embeddings", "item_embeddings", "case_weights"),
         cost=2,
+    ),
+    ModelSpec(
+        name="two-stage-lite",
+        title="Two-stage (no networks)",
+        family="two-stage",
+        summary="The two-stage ranker on the quick models alone, which fits in far less time.",
+        source=PAPER,
+        model="recsys_core.models.two_stage.model:TwoStage",
+        tuning=_RANKER_TUNING,
+        offers=("case_weights",),
+        uses=_QUICK_SOURCES,
+        cost=2,
+    ),
+    ModelSpec(
+        name="two-stage",
+        title="Two-stage",
+        family="two-stage",
+        summary="Pools the best suggestions of many models, and ranks them with boosted trees.",
+        source=PAPER,
+        model="recsys_core.models.two_stage.model:TwoStage",
+        tuning=_RANKER_TUNING,
+        offers=("case_weights",),
+        uses=(*_QUICK_SOURCES, *_NETWORKS),
+        cost=3,
     ),
 ]

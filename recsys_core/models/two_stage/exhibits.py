@@ -1,0 +1,115 @@
+"""What the two-stage model shows: of its fit, and of one recommendation."""
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.cases.ragged import Array, run_starts
+from recsys_core.models.two_stage.first_stage import Table
+from recsys_core.models.two_stage.lessons import Lessons
+from recsys_core.store.exhibit import Chart, Exhibit
+
+SHOWN_FEATURES = 12
+SHORT_LIST = 3
+EVERY_SOURCE = "all together"
+
+
+def recall_exhibit(lessons: Lessons, n_items: int) -> Exhibit:
+    ranks, is_small = lessons.target_ranks, n_items <= lessons.stage.depth
+    depth = min(SHORT_LIST, lessons.stage.depth) if is_small else lessons.stage.depth
+    found = ranks <= depth
+    alone = found.mul(found.sum(axis=1) == 1, axis=0)
+    table = pd.DataFrame({"recall": found.mean(), "found by it alone": alone.mean()})
+    table.loc[EVERY_SOURCE] = found.any(axis=1).mean(), np.nan
+    table = table.sort_values("recall", ascending=False).rename_axis("source").reset_index()
+    together = (
+        f"{found.any(axis=1).mean():.1%} of the targets of {lessons.cases:,} validation cases"
+    )
+    if is_small:
+        text = (
+            f"With {n_items} items, every item is a candidate. To compare the sources: "
+            f"{together} were in some source's top {depth}."
+        )
+    else:
+        text = (
+            f"Each source proposes its top {depth}. Together they held {together}; "
+            "the ranker cannot reach the rest."
+        )
+    text += "".join(f" {name} was left out: {cause}" for name, cause in lessons.left_out.items())
+    return Exhibit("Candidate recall", text, table, Chart(kind="bar", x="recall", y="source"))
+
+
+def importance_exhibits(
+    columns: list[tuple[str, str]], contributions: Array, lists: Array, trees: int
+) -> list[Exhibit]:
+    """From TreeSHAP values of some whole lists. What moves a whole list alike does not count."""
+    values = pd.DataFrame(contributions, columns=pd.MultiIndex.from_tuples(columns))
+    values -= values.groupby(lists).transform("mean")
+    by_feature = values.abs().mean().set_axis(_names(columns))
+    by_group = values.T.groupby(level=0).sum().T.abs().mean()
+    method = (
+        f"mean absolute TreeSHAP value within a list, over {run_starts(lists).sum():,} lists and "
+        f"{trees:,} trees"
+    )
+    exhibits = []
+    for title, kind, sizes in (
+        ("Feature importance", "feature", by_feature),
+        ("Importance by source", "source", by_group),
+    ):
+        shares = (sizes / max(sizes.sum(), 1e-12)).sort_values(ascending=False)
+        if kind == "feature":
+            shares = _with_rest(shares, 2 * SHOWN_FEATURES)
+        text = f"'{shares.index[0]}' does most to order the candidates. Shares are of the {method}."
+        table = pd.DataFrame({kind: shares.index, "share": shares.to_numpy()})
+        exhibits.append(Exhibit(title, text, table, Chart(kind="bar", x="share", y=kind)))
+    return exhibits
+
+
+def too_few_exhibit(lists: int, least: int) -> Exhibit:
+    text = (
+        f"Only {lists} validation cases had their target among the candidates, and the trees need "
+        f"{least}. Candidates are ordered by the blend of their sources' ranks instead."
+    )
+    return Exhibit("No trees were grown", text, pd.DataFrame({"cases": [lists], "needed": [least]}))
+
+
+def sources_exhibit(table: Table, item_name: str, depth: int, n_items: int) -> Exhibit:
+    """Of a table with one row."""
+    ranks = pd.Series({name: int(ranks[0]) for name, ranks in table.ranks.items()}).sort_values()
+    proposing = ranks[ranks <= depth]
+    if proposing.empty:
+        text = (
+            f"No source proposed {item_name}, so it is listed after all candidates. "
+            "The explanation is of the score that the ranker would give it."
+        )
+    else:
+        count = f"{len(proposing)} of {len(ranks)} sources proposed {item_name}."
+        opening = "Every item is a candidate here." if n_items <= depth else count
+        text = f"{opening} {ranks.index[0]} put it highest, at rank {ranks.iloc[0]}."
+    rows = {"source": ranks.index, "rank": ranks.where(ranks <= depth).astype("Int64").array}
+    return Exhibit("Where it came from", text, pd.DataFrame(rows))
+
+
+def tree_shap_exhibit(table: Table, contributions: Array, average: float) -> Exhibit:
+    """Of a table with one row."""
+    names = _names(table.columns)
+    effects = pd.Series(contributions, names).sort_values(key=np.abs, ascending=False)
+    shown = _with_rest(effects, SHOWN_FEATURES)
+    values = pd.Series(table.values[0].astype(float), names).reindex(shown.index)
+    text = (
+        f"'{effects.index[0]}' moved the score most. These TreeSHAP values add up from the average "
+        f"candidate's score, {average:.2f}, to this one's, {average + effects.sum():.2f}."
+    )
+    rows = {"feature": shown.index, "its value": values.to_numpy(), "effect": shown.to_numpy()}
+    chart = Chart(kind="bar", x="effect", y="feature")
+    return Exhibit("What the ranker weighed", text, pd.DataFrame(rows), chart)
+
+
+def _names(columns: list[tuple[str, str]]) -> list[str]:
+    return [f"{group}: {name}" for group, name in columns]
+
+
+def _with_rest(values: pd.Series, count: int) -> pd.Series:
+    if len(values) <= count:
+        return values
+    rest = {f"{len(values) - count} other features": values.iloc[count:].sum()}
+    return pd.concat([values.iloc[:count], pd.Series(rest)])

@@ -1,0 +1,99 @@
+"""From cases to the ranker's table: a row for each candidate, a column for each feature."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.ragged import Array
+from recsys_core.metrics.ranking import tie_keys
+from recsys_core.models.base import Model
+from recsys_core.models.neighbours.similarity import recency_weighted
+from recsys_core.models.two_stage.candidates import Pairs, Proposal
+from recsys_core.models.two_stage.features import (
+    DECAY,
+    Features,
+    Visits,
+    follower_features,
+    history_features,
+    item_features,
+)
+from recsys_core.models.two_stage.statistics import Statistics
+
+HISTORY = "history"  # the source that proposes the items met lately
+ATTRIBUTE_ENCODER, SESSION_ENCODER = "attribute-vae", "recvae"
+BLEND = ("all sources", "blend of ranks")
+
+
+@dataclass(frozen=True)
+class Table:
+    pairs: Pairs
+    columns: list[tuple[str, str]]  # each feature's group and name
+    values: Array  # [pair, feature]
+    ranks: dict[str, Array]  # by source: each pair's rank, or more than the depth
+    blend: Array  # by pair: the score that the trees start from
+
+
+@dataclass(frozen=True)
+class FirstStage:
+    """Everything in it was fitted on data before the cases that it is used on."""
+
+    sources: Mapping[str, Model[Any]]
+    encoders: Mapping[str, Model[Any]]  # their embeddings are features
+    statistics: Statistics
+    depth: int
+
+    def table(self, cases: Cases, items: Array | None = None) -> Table:
+        """For each case's candidates; or else for `items`, whether or not they are candidates."""
+        width = cases.vocabulary.n_items
+        eligible, keys = cases.eligible()[:, :width], tie_keys(cases)[:, :width]
+        proposals = {
+            name: Proposal.of(model.score(cases), eligible, keys, self.depth)
+            for name, model in self.sources.items()
+        }
+        lately = recency_weighted(cases, DECAY).toarray()
+        met = Proposal.of(lately, eligible & (lately > 0), keys, self.depth)
+        if items is None and width > self.depth:
+            proposed = np.zeros(eligible.shape, dtype=bool)
+            for proposal in (*proposals.values(), met):
+                proposed[proposal.top.flat()] = True
+            pairs = Pairs.marked(proposed)
+        else:
+            pairs = Pairs.of_each(len(cases), np.arange(width) if items is None else items)
+
+        ranks = {name: proposal.ranks(pairs) for name, proposal in proposals.items()}
+        blend = np.log(sum(1 / (1.0 + rank) for rank in ranks.values()))
+        visits = Visits(cases, pairs)
+        groups: dict[str, Features] = {
+            name: {
+                "score": pairs.pick(proposal.scores),
+                "scaled score": proposal.scaled(pairs),
+                "rank": ranks[name],
+            }
+            for name, proposal in proposals.items()
+        }
+        groups |= {
+            BLEND[0]: {BLEND[1]: blend},
+            "history": history_features(visits, bool(self.statistics.seasons)),
+            "order": follower_features(visits, self.statistics),
+            "item": item_features(visits, self.statistics),
+            "embeddings": self._embeddings(cases, pairs),
+        }
+        columns = [(group, name) for group, features in groups.items() for name in features]
+        values = np.empty((len(pairs), len(columns)), dtype=np.float32, order="F")
+        for at, (group, name) in enumerate(columns):
+            values[:, at] = groups[group][name]
+        return Table(pairs, columns, values, ranks | {HISTORY: met.ranks(pairs)}, blend)
+
+    def _embeddings(self, cases: Cases, pairs: Pairs) -> Features:
+        features = {}
+        for name, model in self.encoders.items():
+            vectors = {"history": model.embed(cases)[pairs.owners]}
+            if name == ATTRIBUTE_ENCODER:
+                vectors["item"] = model.embed_items()[pairs.items]
+                features[f"{name} match"] = np.vecdot(vectors["history"], vectors["item"])
+            for kind, matrix in vectors.items():
+                features |= {f"{name} {kind} {at + 1}": each for at, each in enumerate(matrix.T)}
+        return features

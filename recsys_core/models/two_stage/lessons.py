@@ -1,0 +1,151 @@
+"""What the ranker learns from: validation cases, seen through models that never saw them."""
+
+import weakref
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.ragged import Array
+from recsys_core.cases.training_data import TrainingData
+from recsys_core.errors import ModelError
+from recsys_core.models.base import Model, ModelConfig
+from recsys_core.models.matrix.memory import require_memory
+from recsys_core.models.scoring import chunk_size
+from recsys_core.models.two_stage.boosters import Rows
+from recsys_core.models.two_stage.first_stage import (
+    ATTRIBUTE_ENCODER,
+    SESSION_ENCODER,
+    FirstStage,
+    Table,
+)
+from recsys_core.models.two_stage.shortening import cut_short, step_back
+from recsys_core.models.two_stage.statistics import Statistics
+
+BYTES_PER_VALUE = 10  # the table in pieces, the table whole, and the booster's binned copy
+
+
+class LessonConfig(ModelConfig):
+    depth: int = Field(60, ge=1, le=1000)  # candidates from each source
+    embeddings: bool = True  # as features
+    steps_back: NonNegativeInt = 4  # next-item: also learn from this many earlier steps of a case
+    least_share: float = Field(1.0, gt=0, le=1)  # below 1, cut histories as Dressipi's test does
+    most_rows: PositiveInt = 2_000_000
+
+
+@dataclass(frozen=True)
+class Lessons:
+    stage: FirstStage  # fitted before the validation period
+    rows: Rows  # only of lists that hold a target
+    case_numbers: Array  # by row
+    columns: list[tuple[str, str]]
+    target_ranks: pd.DataFrame  # a row per target, a column per source
+    cases: int
+    left_out: dict[str, str]  # why each of these base models is not a source
+
+
+# Tuning and studies fit many rankers on one `TrainingData`. An entry lasts as long as that does.
+_latest: dict[int, tuple[object, Lessons]] = {}
+
+
+def lessons_for(
+    data: TrainingData, bases: Mapping[str, Model[Any]], config: LessonConfig, seed: int
+) -> Lessons:
+    settings = {name: getattr(config, name) for name in LessonConfig.model_fields}
+    key = (settings, seed, {name: (base.config, base.seed) for name, base in bases.items()})
+    if id(data) not in _latest:
+        weakref.finalize(data, _latest.pop, id(data), None)
+    elif _latest[id(data)][0] == key:
+        return _latest[id(data)][1]
+    _latest[id(data)] = key, _prepare(data, bases, config, seed)
+    return _latest[id(data)][1]
+
+
+def _prepare(
+    data: TrainingData, bases: Mapping[str, Model[Any]], config: LessonConfig, seed: int
+) -> Lessons:
+    if not len(data.validation):
+        raise ModelError("Its ranker learns from validation cases, and there are none.")
+    stage, left_out = _earlier_stage(data, bases, config)
+    weights = np.ones(data.cases.number.max() + 1)
+    weights[data.cases.number] = data.weights
+    parts, numbers, ranks, lists, judged, size = [], [], [], 0, 0, 0
+    for cases, is_real in _practice_cases(data.validation, config, seed):
+        data.report(0.75, f"candidates for {lists + len(cases):,} lists")
+        table = stage.table(cases)
+        if not lists:
+            most_lists = len(data.validation) * (1 + config.steps_back)
+            most_rows = min(config.most_rows, most_lists * len(table.pairs) // len(cases))
+            need = most_rows * len(table.columns) * BYTES_PER_VALUE
+            require_memory(need, "The ranker's table", "Lower its most_rows.")
+        owners, labels = table.pairs.owners, table.pairs.pick(cases.target_matrix())
+        is_eligible = table.pairs.pick(cases.eligible())
+        if is_real:
+            judged += len(cases)
+            ranks.append(_target_ranks(cases, table, is_eligible & (labels > 0), config.depth))
+        has_target = np.bincount(owners, labels * is_eligible, len(cases)) > 0
+        kept = is_eligible & has_target[owners]
+        number = cases.number[owners]
+        rows = Rows(table.values, labels, lists + owners, table.blend, weights[number])
+        parts.append(rows.take(kept))
+        numbers.append(number[kept])
+        lists, size = lists + len(cases), size + int(kept.sum())
+        if size >= config.most_rows:
+            break
+    return Lessons(
+        stage,
+        Rows.joined(parts),
+        np.concatenate(numbers),
+        table.columns,
+        pd.concat(ranks, ignore_index=True),
+        judged,
+        left_out,
+    )
+
+
+def _earlier_stage(
+    data: TrainingData, bases: Mapping[str, Model[Any]], config: LessonConfig
+) -> tuple[FirstStage, dict[str, str]]:
+    earlier = data.earlier()
+    sources, left_out = {}, {}
+    for done, (name, base) in enumerate(bases.items()):
+        if name == ATTRIBUTE_ENCODER:  # its embeddings come from attributes, which have no period
+            continue
+
+        def report(share: float, text: str, done: int = done, name: str = name) -> None:
+            data.report(0.7 * (done + share) / len(bases), f"refitting {name}: {text}")
+
+        report(0, "starting")
+        model = type(base)(base.config, base.vocabulary, base.seed)
+        try:
+            model.fit(replace(earlier, report=report))
+            sources[name] = model
+        except ModelError as error:
+            left_out[name] = str(error)
+    if not sources:
+        raise ModelError(f"None of its base models could be fitted. {' '.join(left_out.values())}")
+    encoders = {
+        name: models[name]
+        for name, models in ((ATTRIBUTE_ENCODER, bases), (SESSION_ENCODER, sources))
+        if config.embeddings and name in models
+    }
+    return FirstStage(sources, encoders, Statistics.of(earlier), config.depth), left_out
+
+
+def _practice_cases(cases: Cases, config: LessonConfig, seed: int) -> Iterator[tuple[Cases, bool]]:
+    """Chunks of the cases, the latest first; then of their earlier steps, marked as not real."""
+    cases = cases.take(slice(None, None, -1))
+    cases = cut_short(cases, config.least_share, np.random.default_rng(seed))
+    steps = config.steps_back if cases.vocabulary.task == "next-item" else 0
+    for step in range(steps + 1):
+        yield from ((chunk, step == 0) for chunk in cases.chunks(chunk_size(cases)))
+        cases = step_back(cases)
+
+
+def _target_ranks(cases: Cases, table: Table, is_hit: Array, depth: int) -> pd.DataFrame:
+    found = pd.DataFrame({name: ranks[is_hit] for name, ranks in table.ranks.items()})
+    return found.reindex(range(cases.targets.lengths.sum()), fill_value=depth + 1)

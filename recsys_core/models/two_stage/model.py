@@ -1,0 +1,171 @@
+"""The two-stage model: base models propose candidates, and LambdaMART ranks their union."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.ragged import Array
+from recsys_core.cases.training_data import TrainingData
+from recsys_core.models.base import Model
+from recsys_core.models.registry import build_model
+from recsys_core.models.scoring import chunk_size
+from recsys_core.models.two_stage.boosters import Booster, BoosterConfig, make_booster
+from recsys_core.models.two_stage.exhibits import (
+    importance_exhibits,
+    recall_exhibit,
+    sources_exhibit,
+    too_few_exhibit,
+    tree_shap_exhibit,
+)
+from recsys_core.models.two_stage.first_stage import BLEND, FirstStage, Table
+from recsys_core.models.two_stage.lessons import LessonConfig, Lessons, lessons_for
+from recsys_core.models.two_stage.statistics import Statistics
+from recsys_core.store.exhibit import Exhibit
+
+LEAST_LISTS = 30  # to grow trees at all
+LISTS_FOR_ALL_ROUNDS = 4000  # with fewer, the number of trees is chosen on held-out lists
+HELD_OUT_SHARE = 0.25
+ROWS_FOR_IMPORTANCE = 5000
+
+
+class TwoStageConfig(LessonConfig, BoosterConfig):
+    pass
+
+
+class TwoStage(Model[TwoStageConfig]):
+    """A candidate's score is the blend of its sources' ranks plus the trees' correction."""
+
+    Config = TwoStageConfig
+    reads = "events"
+    stored = ("popularity", "mean_blend")
+    booster: Booster | None
+    ranker_seconds = 0.0  # of processor time, in the fit that has just ended
+
+    def fit(self, data: TrainingData) -> None:
+        booster = make_booster(self.config, self.seed)
+        lessons = lessons_for(data, self.bases, self.config, self.seed)
+        # The encoders stay as they are: a refit would give each dimension another meaning.
+        self.stage = replace(
+            lessons.stage,
+            sources={name: self.bases[name] for name in lessons.stage.sources},
+            statistics=Statistics.of(data),
+        )
+        self.popularity = (data.popularity / data.popularity.max(initial=1)).astype(np.float32)
+        rows = lessons.rows
+        self.mean_blend = rows.starts.sum() / max(len(rows.starts), 1)
+        self._exhibits = [recall_exhibit(lessons, self.vocabulary.n_items)]
+        lists = len(rows.list_starts)
+        self.booster = booster if lists >= LEAST_LISTS else None
+        if self.booster is None:
+            self._exhibits.append(too_few_exhibit(lists, LEAST_LISTS))
+            return
+        data.report(0.8, "growing trees")
+        started = time.process_time()
+        trees = booster.fit(rows, self._rounds(booster, lessons))
+        self.ranker_seconds = time.process_time() - started
+        every = -(-len(rows.lists) // ROWS_FOR_IMPORTANCE)
+        sample = rows.take(np.isin(rows.lists, rows.lists[rows.list_starts[::every]]))
+        effects, _ = self._contributions(sample.values, sample.starts, lessons.columns)
+        self._exhibits += importance_exhibits(lessons.columns, effects, sample.lists, trees)
+
+    def score(self, cases: Cases) -> Array:
+        """Items that no source proposed come after all candidates, the most popular first."""
+        scores = np.empty((len(cases), self.vocabulary.n_items), dtype=np.float32)
+        size = chunk_size(cases)
+        for at, chunk in enumerate(cases.chunks(size)):
+            table, block = self.stage.table(chunk), scores[at * size : (at + 1) * size]
+            ranked, lowest = self._rank(table), np.zeros(len(chunk), dtype=np.float32)
+            np.minimum.at(lowest, table.pairs.owners, ranked)
+            np.add(lowest[:, None] - 2, self.popularity, out=block)
+            block[table.pairs.owners, table.pairs.items] = ranked
+        return scores
+
+    def score_items(self, cases: Cases, items: Array) -> Array:
+        """The ranker's scores, also where an edit has taken an item out of the candidates."""
+        tables = (self.stage.table(chunk, items) for chunk in cases.chunks(chunk_size(cases)))
+        return np.concatenate([*map(self._rank, tables)]).reshape(len(cases), len(items))
+
+    def falls_back(self, cases: Cases) -> Array:
+        readers = [source for source in self.stage.sources.values() if source.reads != "nothing"]
+        return np.asarray(np.all([source.falls_back(cases) for source in readers], axis=0))
+
+    def exhibits(self) -> list[Exhibit]:
+        return self._exhibits
+
+    def own_explanation(self, case: Cases, item: int) -> list[Exhibit]:
+        table, vocabulary = self.stage.table(case, np.array([item])), self.vocabulary
+        name = vocabulary.item_names[item]
+        shown = [sources_exhibit(table, name, self.config.depth, vocabulary.n_items)]
+        if self.booster:
+            effects, average = self._contributions(table.values, table.blend, table.columns)
+            shown.append(tree_shap_exhibit(table, effects[0], average))
+        return shown
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        self.stage.statistics.save(folder)
+        if self.booster:
+            self.booster.save(folder)
+        parts = {
+            "has_trees": self.booster is not None,
+            "sources": _save_models(self.stage.sources, folder / "sources"),
+            "encoders": _save_models(self.stage.encoders, folder / "encoders"),
+        }
+        (folder / "parts.json").write_text(json.dumps(parts))
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        parts = json.loads((folder / "parts.json").read_bytes())
+        sources, encoders = (
+            {
+                name: self._load_model(name, folder / role, **how)
+                for name, how in parts[role].items()
+            }
+            for role in ("sources", "encoders")
+        )
+        self.stage = FirstStage(sources, encoders, Statistics.load(folder), self.config.depth)
+        self.booster = make_booster(self.config, self.seed) if parts["has_trees"] else None
+        if self.booster:
+            self.booster.load(folder)
+
+    def _rounds(self, booster: Booster, lessons: Lessons) -> int:
+        rows, numbers = lessons.rows, lessons.case_numbers
+        is_late = numbers > np.quantile(numbers, 1 - HELD_OUT_SHARE)
+        if len(rows.list_starts) >= LISTS_FOR_ALL_ROUNDS or not is_late.any():
+            return self.config.rounds
+        return booster.fit(rows.take(~is_late), self.config.rounds, rows.take(is_late))
+
+    def _rank(self, table: Table) -> Array:
+        correction = self.booster.predict(table.values) if self.booster and table.pairs else 0
+        return np.asarray(table.blend + correction, dtype=np.float32)
+
+    def _contributions(
+        self, values: Array, blend: Array, columns: list[tuple[str, str]]
+    ) -> tuple[Array, float]:
+        """Each feature's effect on each row's score, and the score that the effects start from."""
+        assert self.booster is not None
+        found = self.booster.contributions(values).astype(float)
+        found[:, columns.index(BLEND)] += blend - self.mean_blend
+        return found[:, :-1], float(found[0, -1] + self.mean_blend)
+
+    def _load_model(self, name: str, folder: Path, seed: int, config: dict[str, Any]) -> Model[Any]:
+        model = build_model(name, self.vocabulary, seed=seed, config=config)
+        model.load(folder / name)
+        return model
+
+
+def _save_models(models: Mapping[str, Model[Any]], folder: Path) -> dict[str, Any]:
+    """Returns what it takes to build each of them again."""
+    for name, model in models.items():
+        (folder / name).mkdir(parents=True)
+        model.save(folder / name)
+    return {
+        name: {"seed": model.seed, "config": model.config.model_dump(mode="json")}
+        for name, model in models.items()
+    }

@@ -1,0 +1,125 @@
+"""What the past says of each item and pair of items: the ranker's features that are counted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.ragged import Array, count_matrix
+from recsys_core.cases.training_data import TrainingData
+from recsys_core.models.matrix.weighting import training_runs
+from recsys_core.models.neighbours.similarity import (
+    keep_largest,
+    recency_weighted,
+    strongest_products,
+)
+from recsys_core.models.two_stage.seasons import season_shares
+
+FOLLOWING_STEPS = 5
+MOST_FOLLOWERS = 200
+PSEUDO_COUNT = 10  # pulls the rate of a rare item towards the average
+RECENT_SHARES = (0.03, 0.15)
+BASKET_DECAY = 0.8
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """All are shares or rates, so that they keep their scale when recounted on more data."""
+
+    by_item: dict[str, Array]
+    seasons: dict[str, Array]  # [item, season] by kind of event; empty without times
+    followers: sparse.csr_array  # [item, item]: how often the second came soon after the first
+    end: float  # the time of the latest event
+
+    @classmethod
+    def of(cls, data: TrainingData) -> Self:
+        events, n_items = data.events, data.vocabulary.n_items
+        end = float(events.time.max(initial=-np.inf))
+        kinds = {"events": events.item >= 0}
+        if data.vocabulary.has_goal:
+            kinds = {"views": kinds["events"] & ~events.bought, "purchases": events.bought}
+        items = {kind: events.item[chosen & (events.item >= 0)] for kind, chosen in kinds.items()}
+        by_item = {f"share of all {kind}": _shares(items[kind], n_items) for kind in kinds}
+        seasons = {
+            kind: season_shares(items[kind], events.time[chosen & (events.item >= 0)], n_items)
+            for kind, chosen in kinds.items()
+            if np.isfinite(end)
+        }
+        return cls(by_item | _trends(data) | _loyalty(data), seasons, _followers(data), end)
+
+    @cached_property
+    def leaders(self) -> sparse.csr_array:
+        return self.followers.T.tocsr()
+
+    def save(self, folder: Path) -> None:
+        np.savez(folder / "by_item.npz", allow_pickle=False, **self.by_item)
+        np.savez(folder / "seasons.npz", allow_pickle=False, **self.seasons)
+        np.save(folder / "end.npy", self.end)
+        sparse.save_npz(folder / "followers.npz", self.followers, compressed=False)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        with np.load(folder / "by_item.npz") as by_item, np.load(folder / "seasons.npz") as seasons:
+            followers = sparse.load_npz(folder / "followers.npz")
+            return cls(dict(by_item), dict(seasons), followers, float(np.load(folder / "end.npy")))
+
+
+def _shares(items: Array, n_items: int) -> Array:
+    return np.asarray(np.bincount(items, minlength=n_items) / max(len(items), 1), dtype=np.float32)
+
+
+def _rate(hits: Array, chances: Array) -> Array:
+    average = hits.sum() / max(chances.sum(), 1)
+    return np.asarray((hits + PSEUDO_COUNT * average) / (chances + PSEUDO_COUNT), dtype=np.float32)
+
+
+def _trends(data: TrainingData) -> dict[str, Array]:
+    """Each item's share of the latest cases, against its share of all."""
+    cases = data.cases
+    if data.vocabulary.task == "next-item":
+        met = cases.item_counts().sign()
+    else:
+        met = cases.target_matrix()
+    overall = met.sum(axis=0)
+    trends = {}
+    for share in RECENT_SHARES:
+        recent = met[len(cases) - int(share * len(cases)) :].sum(axis=0)
+        lift = (recent + 1) / (share * overall + 1)
+        trends[f"trend in the latest {share:.0%} of cases"] = lift.astype(np.float32)
+    return trends
+
+
+def _loyalty(data: TrainingData) -> dict[str, Array]:
+    cases = data.cases.tail(200)
+    met, chosen = cases.item_counts(), cases.target_matrix()
+    histories = met.sign().sum(axis=0)
+    return {
+        "rate of being met again": _rate((met > 1).sum(axis=0), histories),
+        "rate of being chosen once met": _rate(chosen.multiply(met.sign()).sum(axis=0), histories),
+        "rate of being the choice": _rate(chosen.sum(axis=0), histories + chosen.sum(axis=0)),
+    }
+
+
+def _followers(data: TrainingData) -> sparse.csr_array:
+    if data.vocabulary.task == "next-item":
+        counts = keep_largest(_following_views(training_runs(data)), MOST_FOLLOWERS)
+    else:
+        before = recency_weighted(data.cases.last_sessions(2).tail(30), BASKET_DECAY)
+        counts = strongest_products(before.T.tocsr(), data.cases.target_matrix(), MOST_FOLLOWERS)
+    shares = counts.multiply(1 / (counts.sum(axis=1) + PSEUDO_COUNT)[:, None])
+    return sparse.csr_array(shares, dtype=np.float32)
+
+
+def _following_views(runs: Cases) -> sparse.csr_array:
+    """An item that comes d steps after another counts 1/d."""
+    owners, rows = runs.where(runs.events.item >= 0).history.flat()
+    items, shape = runs.events.item[rows], (runs.vocabulary.n_items,) * 2
+    counts = sparse.csr_array(shape, dtype=np.float32)
+    for steps in range(1, FOLLOWING_STEPS + 1):
+        same = owners[steps:] == owners[:-steps]
+        counts += count_matrix(items[:-steps][same], items[steps:][same], shape) / steps
+    return counts

@@ -1,0 +1,160 @@
+"""The two-stage paper's tables: interaction weighting by model, and LightGBM against XGBoost."""
+
+from collections.abc import Iterator
+from importlib.util import find_spec as find_module
+from typing import Any
+
+import pandas as pd
+
+from recsys_core.cases.ragged import Array
+from recsys_core.errors import InputError
+from recsys_core.models.registry import all_specs, find_spec
+from recsys_core.store.exhibit import Chart, Exhibit
+from recsys_core.store.manifest import DataSummary
+from recsys_core.store.reader import Reader
+from recsys_core.studies.edited_scores import case_values, metric_label, split_by_modality, summary
+from recsys_core.studies.study import Lab, Study, Variant
+from recsys_core.training.refitting import Refitter
+
+MOST_VALIDATION_CASES = 20_000
+UNWEIGHTED = {"view_weight": 1.0, "cyclic": False, "fade_days": None}
+RANKERS = ("two-stage", "two-stage-lite")
+BOOSTERS = {"LightGBM": "lightgbm", "XGBoost": "xgboost"}
+
+
+def _stored_config(lab: Lab, name: str) -> dict[str, Any]:
+    manifest = lab.reader.manifest
+    return manifest.models[name].config if manifest.is_ready(name) else {}
+
+
+def _weightings(data: DataSummary) -> Iterator[tuple[str, dict[str, Any]]]:
+    yield "none", {}
+    if data.goal:
+        yield from ((f"a view counts {share}", {"view_weight": share}) for share in (0.5, 0.2))
+    if "times" in data.has:
+        yield "cyclic decay", {"cyclic": True}
+        yield from ((f"decay over {days} days", {"fade_days": days}) for days in (182, 365))
+        yield "both decays", {"cyclic": True, "fade_days": 182}
+    if data.goal and "times" in data.has:
+        yield "all three", {"view_weight": 0.5, "cyclic": True, "fade_days": 182}
+
+
+def _weighted_models(lab: Lab) -> list[Variant]:
+    """Those asked for; or every quick one, and the networks that are trained."""
+    weighted = [spec for spec in all_specs().values() if "view_weight" in spec.tuning]
+    usable = {spec.name: spec for spec in weighted if not spec.obstacle(lab.reader.summary)}
+    for name in lab.options.models or ():
+        if find_spec(name).name not in usable:
+            raise InputError(f"{name} has no interaction weights here. Try {', '.join(usable)}.")
+    is_ready = lab.reader.manifest.is_ready
+    usual = [name for name, spec in usable.items() if spec.cost < 2 or is_ready(name)]
+    return [{"model": name} for name in lab.options.models or usual]
+
+
+def _run_weightings(lab: Lab, variant: Variant) -> pd.DataFrame:
+    name = str(variant["model"])
+    refitter = Refitter(lab.reader.manifest, lab.data.earlier(), lab.options.seed)
+    cases = lab.data.validation.take(slice(-(lab.options.cases or MOST_VALIDATION_CASES), None))
+    values = {}
+    for label, settings in _weightings(lab.reader.summary):
+        model = refitter.fit(name, _stored_config(lab, name) | UNWEIGHTED | settings)
+        values[label] = case_values(lab, model, cases)
+    rows = {label: summary(cases, each, values["none"]) for label, each in values.items()}
+    return pd.concat(rows, names=["weighting", None]).reset_index("weighting")
+
+
+def _present_weightings(lab: Lab, table: pd.DataFrame) -> list[Exhibit]:
+    table = split_by_modality(table)[0].drop(columns="original")
+    best = table.loc[table.groupby("model")["value"].idxmax()].sort_values("value", ascending=False)
+    helped = best.loc[best["change_low"] > 0, "model"]
+    finding = f"Weighting helps {', '.join(helped)}." if len(helped) else "No model clearly gains."
+    method = (
+        "The figures are of validation cases, so they may guide the settings. Intervals are "
+        "paired by user, and are not corrected for their number."
+    )
+    chart = Chart(
+        kind="dots", x="change", y="weighting", color="model", low="change_low", high="change_high"
+    )
+    changes = table[table["weighting"] != "none"]
+    caveat = "The best of several tries flatters its change."
+    return [
+        Exhibit(
+            f"Change in {metric_label(lab)} by weighting", f"{finding} {method}", changes, chart
+        ),
+        Exhibit("Each model's best weighting", caveat, best),
+    ]
+
+
+def _weighting_obstacle(reader: Reader) -> str | None:
+    data = reader.summary
+    if data.task == "logged" or not data.validation_cases:
+        return "it trains models, which takes an event log with validation cases"
+    return None if data.goal or "times" in data.has else "it needs event times or a goal action"
+
+
+def _booster_variants(lab: Lab) -> list[Variant]:
+    names = lab.options.models or [*filter(lab.reader.manifest.is_ready, RANKERS)][:1]
+    for name in names:
+        if name not in RANKERS:
+            raise InputError(f"This study is of {' or '.join(RANKERS)}, not {name}.")
+        lab.reader.model_part(name)
+    return [{"model": name} for name in names]
+
+
+def _run_boosters(lab: Lab, variant: Variant) -> pd.DataFrame:
+    name, cases = str(variant["model"]), lab.test_cases
+    values: dict[str, Array] = {}
+    rows = []
+    for label, booster in BOOSTERS.items():
+        model: Any = lab.fit(name, config=_stored_config(lab, name) | {"booster": booster})
+        values[label] = case_values(lab, model, cases)
+        row = summary(cases, values[label], values["LightGBM"]).drop(columns="original")
+        rows.append(row.assign(cpu_seconds=model.ranker_seconds))
+    return pd.concat(rows, keys=BOOSTERS, names=["booster", None]).reset_index("booster")
+
+
+def _present_boosters(lab: Lab, table: pd.DataFrame) -> list[Exhibit]:
+    table = split_by_modality(table)[0]
+    lightgbm, xgboost = table.iloc[0], table.iloc[1]
+    change, low, high = xgboost[["change", "change_low", "change_high"]]
+    finding = "Neither is clearly better"
+    if low > 0 or high < 0:
+        finding = f"{'XGBoost' if change > 0 else 'LightGBM'} is better"
+    text = (
+        f"{finding} in {xgboost['model']}: XGBoost changes {metric_label(lab)} by "
+        f"{change:+.4f} ({low:+.4f} to {high:+.4f}). "
+        f"Its trees took {xgboost['cpu_seconds']:.1f} s of processor time, and LightGBM's "
+        f"{lightgbm['cpu_seconds']:.1f} s. Both had the same candidates and features."
+    )
+    chart = Chart(kind="dots", x="value", y="booster", color="model", low="low", high="high")
+    return [Exhibit(f"{metric_label(lab)} by booster", text, table, chart)]
+
+
+def _booster_obstacle(reader: Reader) -> str | None:
+    if not any(map(reader.manifest.is_ready, RANKERS)):
+        return f"it needs {' or '.join(RANKERS)} to be trained"
+    return None if find_module("xgboost") else "it needs XGBoost: pip install 'reclens[xgboost]'"
+
+
+STUDIES = [
+    Study(
+        name="weighting",
+        title="Interaction weighting",
+        question="Which models gain when views count less than purchases, and old events fade?",
+        source="Della Volpe et al., table 2",
+        variants=_weighted_models,
+        run=_run_weightings,
+        present=_present_weightings,
+        obstacle=_weighting_obstacle,
+    ),
+    Study(
+        name="boosters",
+        title="LightGBM against XGBoost",
+        question="Does it matter which library grows the two-stage ranker's trees?",
+        source="Della Volpe et al., table 3",
+        variants=_booster_variants,
+        run=_run_boosters,
+        present=_present_boosters,
+        obstacle=_booster_obstacle,
+    ),
+]

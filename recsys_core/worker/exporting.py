@@ -1,0 +1,83 @@
+"""Scoring many sessions for a submission."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.events import Events
+from recsys_core.cases.loading import load_test_cases, load_vocabulary
+from recsys_core.cases.ragged import Array, Ragged
+from recsys_core.cases.splits import TEST
+from recsys_core.errors import InputError
+from recsys_core.ingest.formats.dressipi import read_sessions
+from recsys_core.ingest.sql import literal
+from recsys_core.models.own.exports import case_id_prefix, export
+from recsys_core.models.scoring import rankings
+from recsys_core.store.reader import Reader
+from recsys_core.training.host import Host
+
+_COLUMNS = {"session_id": pa.string(), "item_id": pa.string(), "rank": pa.int64()}
+
+
+@dataclass(frozen=True)
+class Submission:
+    sessions: int
+    rows: int
+    short_lists: int  # sessions with fewer eligible items than were asked for
+    fallbacks: int  # sessions in which the model could read nothing
+
+
+def write_submission(
+    host: Host, model: str, file: str | os.PathLike[str], sessions: Any, k: int
+) -> Submission:
+    reader, path = host.reader, Path(file).expanduser()
+    if not path.parent.is_dir():
+        raise InputError(f"--out: there is no folder {path.parent}.")
+    with TemporaryDirectory() as scratch:
+        export(reader, "SELECT 1", Path(scratch, path.name))  # a bad name fails before the work
+        ids, cases = _test_sessions(reader) if sessions is None else _new_sessions(reader, sessions)
+        scorer, item_ids = host.model(model), cases.vocabulary.items.names
+        lists, done, short, fallbacks = Path(scratch, "lists"), 0, 0, 0
+        with parquet.ParquetWriter(lists, pa.schema(_COLUMNS)) as writer:
+            for chunk, ranking in rankings(scorer, cases):
+                top = ranking.top(k)
+                owners, items = top.flat()
+                columns = [ids[done + owners], item_ids[items], top.positions() + 1]
+                writer.write_table(pa.table(columns, schema=writer.schema))
+                done += len(chunk)
+                short += int((top.lengths < k).sum())
+                fallbacks += int(scorer.falls_back(chunk).sum())
+        rows = export(reader, f"FROM read_parquet({literal(str(lists))})", file)
+    return Submission(len(cases), rows, short, fallbacks)
+
+
+def _test_sessions(reader: Reader) -> tuple[Array, Cases]:
+    """A case goes by its source's id or its session's, or failing that as in `reclens cases`."""
+    ids = reader.frame(
+        f"""SELECT coalesce(case_id, session_id) AS given, ? || case_no AS made
+            FROM cases LEFT JOIN sessions USING (session) WHERE period = {TEST} ORDER BY case_no""",
+        [case_id_prefix(reader)],
+    )
+    is_usable = ids["given"].notna().all() and ids["given"].is_unique
+    return ids["given" if is_usable else "made"].to_numpy(object), load_test_cases(reader)
+
+
+def _new_sessions(reader: Reader, source: Any) -> tuple[Array, Cases]:
+    views = read_sessions(source)
+    rows = [{"item": item, "action": "view"} for item in views["item_id"]]
+    events = Events.typed(load_vocabulary(reader), rows)
+    if (events.item < 0).all():
+        example = views["item_id"][0]
+        raise InputError(f"--sessions: none of its items, such as {example!r}, is known here.")
+    numbers, ids = pd.factorize(views["session_id"])
+    events = replace(events, session=numbers, time=views["seconds"].to_numpy())
+    history = Ragged.from_owners(numbers, np.arange(len(events)), len(ids))
+    return ids.to_numpy(object), Cases.of(events, history)
