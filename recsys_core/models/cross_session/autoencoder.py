@@ -39,6 +39,16 @@ class SessionAutoencoder(keras.layers.Layer):
         )
         self.encoder, self.decoder = gru(units, units), gru(units, units)
         self.fields = [dense(units, size + 1) for size in field_sizes]
+        self.centre = self.add_weight((units,), "zeros", trainable=False)
+        self.spread = self.add_weight((units,), "ones", trainable=False)
+
+    def standardise(self, codes: Array) -> None:
+        """Raw states differ little between sessions, which would slow whatever reads them."""
+        self.centre.assign(codes.mean(axis=0))
+        self.spread.assign(codes.std(axis=0) + 1e-3)
+
+    def code(self, tags: Tensor, lengths: Tensor) -> Tensor:
+        return (self.encode(tags, lengths) - self.centre) / self.spread
 
     def encode(self, tags: Tensor, lengths: Tensor) -> Tensor:
         vectors = tf.reduce_sum(laid_out(self.table, tags), axis=2)

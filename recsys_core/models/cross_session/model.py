@@ -209,7 +209,9 @@ class CrossSessionModel(NetworkModel[CrossSessionConfig]):
         def batches(
             sessions: Ragged, count: int, rng: np.random.Generator, shuffle: bool
         ) -> Iterator[Batch]:
-            drawn = sessions.take(rng.permutation(len(sessions))[:count])
+            drawn = sessions.take(
+                np.resize(rng.permutation(len(sessions)), count * bool(len(sessions)))
+            )
             for which in self.batch_rows(drawn.lengths, rng if shuffle else None):
                 yield session_inputs(data.cases.events, drawn.take(which))
 
@@ -222,6 +224,10 @@ class CrossSessionModel(NetworkModel[CrossSessionConfig]):
             lambda share, activity: data.report(0, f"autoencoder, {activity}"),
             self.network.autoencoder,
         )
+        sample = training.take(slice(-self.config.auto_sessions, None))
+        self.network.autoencoder.standardise(
+            self._encode(*session_inputs(data.cases.events, sample))
+        )
 
     def _session_codes(self, steps: Steps) -> Array:
         sessions = steps.rows.tail(AUTO_ACTIONS)
@@ -232,4 +238,4 @@ class CrossSessionModel(NetworkModel[CrossSessionConfig]):
 
     @cached_property
     def _encode(self) -> Callable[..., Any]:
-        return compiled(self.network.autoencoder.encode)
+        return compiled(self.network.autoencoder.code)

@@ -1,0 +1,121 @@
+"""Judging models on edited histories: what the studies of length, order and actions share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.ragged import Array
+from recsys_core.errors import InputError
+from recsys_core.evaluation.breakdowns import MODALITIES
+from recsys_core.evaluation.leaderboard import leaderboard
+from recsys_core.evaluation.paired import paired_difference
+from recsys_core.metrics.intervals import estimate
+from recsys_core.metrics.per_case import METRICS
+from recsys_core.models.base import Model, ModelConfig
+from recsys_core.models.registry import find_spec
+from recsys_core.store.reader import Reader
+from recsys_core.studies.history_edits import Edit
+from recsys_core.studies.study import Lab
+from recsys_core.training.outcomes import measure
+
+ALL = "all"
+THESIS_MODELS = ("cross-encode", "cross-encode-weibull", "cross-encode-attention")
+
+
+def suitable_models(reader: Reader, *, refit: bool) -> list[str]:
+    """The ready models that read a history and can score a new one, or be fitted again."""
+    entries = {name: reader.manifest.models[name] for name in reader.manifest.ready_models()}
+    return [
+        name
+        for name, entry in entries.items()
+        if (entry.spec and find_spec(entry.spec).family != "baseline")
+        or (entry.origin == "python" and not refit)
+    ]
+
+
+def chosen_models(lab: Lab, *, refit: bool) -> list[str]:
+    """Those asked for; or the three that the thesis studies, filled up with the best others."""
+    entries = lab.reader.manifest.models
+    if lab.options.models:
+        for name in lab.options.models:
+            lab.reader.model_part(name)
+            if refit and entries[name].spec is None:
+                raise InputError(f"This study retrains models, and '{name}' is not built in.")
+        return list(lab.options.models)
+    ranked = leaderboard(lab.reader, lab.k, models=suitable_models(lab.reader, refit=refit))
+    # Refitting a model that uses others refits those too, so it comes last.
+    order = sorted(
+        ranked["model"],
+        key=lambda n: (
+            n not in THESIS_MODELS,
+            refit and bool(find_spec(entries[n].spec or n).uses),
+        ),
+    )
+    return order[: 3 if refit else 5]
+
+
+def needs(tasks: Sequence[str], *, refit: bool = False) -> Callable[[Reader], str | None]:
+    def obstacle(reader: Reader) -> str | None:
+        if reader.summary.task not in tasks:
+            return f"it is for the {' or '.join(tasks)} task"
+        if not suitable_models(reader, refit=refit):
+            return "it needs a trained model that reads histories"
+        return None
+
+    return obstacle
+
+
+def metric_label(lab: Lab) -> str:
+    return f"{METRICS[lab.options.metric]} at {lab.k}"
+
+
+class _Editing(Model[ModelConfig]):
+    """Only the model sees the edit, so what is eligible stays as it was."""
+
+    def __init__(self, model: Model[Any], edit: Edit) -> None:
+        super().__init__(ModelConfig(), model.vocabulary)
+        self._model, self._edit = model, edit
+
+    def fit(self, data: Any) -> None:
+        """Its model is fitted already."""
+
+    def score(self, cases: Cases) -> Array:
+        return self._model.score(self._edit(cases))
+
+
+def case_values(lab: Lab, model: Model[Any], cases: Cases, edit: Edit | None = None) -> Array:
+    """The study's metric for each case."""
+    metrics = measure(_Editing(model, edit) if edit else model, cases, lab.k)
+    return np.asarray(metrics[lab.options.metric])
+
+
+def summary(cases: Cases, values: Array, original: Array | None = None) -> pd.DataFrame:
+    """A row for all cases and, with calls, for each modality. `original` adds the paired change."""
+    groups = {ALL: np.ones(len(cases), dtype=bool)}
+    calls = cases.where(cases.events.is_call).history.lengths
+    if calls.any():
+        on_web, on_phone = calls < cases.history.lengths, calls > 0
+        kinds = (on_web & ~on_phone, on_phone & ~on_web, on_web & on_phone)
+        groups |= {name: kind for name, kind in zip(MODALITIES, kinds, strict=True) if kind.any()}
+    rows = []
+    for group, chosen in groups.items():
+        found = estimate(values[chosen], cases.person[chosen])
+        row = {"modality": group, "cases": found.cases, "value": found.value}
+        row |= {"low": found.low, "high": found.high}
+        if original is not None:
+            _, user = np.unique(cases.person[chosen], return_inverse=True)
+            sums = np.bincount(user, (values - original)[chosen])
+            change = paired_difference(sums, np.bincount(user))
+            row |= {"original": original[chosen].mean(), "change": change.value}
+            row |= {"change_low": change.low, "change_high": change.high}
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def split_by_modality(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows for all cases, and the others."""
+    is_all = table["modality"] == ALL
+    return table[is_all].drop(columns="modality"), table[~is_all]

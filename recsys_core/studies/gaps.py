@@ -1,0 +1,125 @@
+"""The gap that ends a task: its estimate, and what other gaps would do to the models."""
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.events import Events
+from recsys_core.cases.loading import read_cases, read_events
+from recsys_core.cases.ragged import Array
+from recsys_core.cases.splits import TEST
+from recsys_core.cases.task_gap import fit_mixture, pauses_before, task_gap_days
+from recsys_core.store.exhibit import Chart, Exhibit
+from recsys_core.store.reader import Reader
+from recsys_core.studies.edited_scores import chosen_models, metric_label, needs, split_by_modality
+from recsys_core.studies.history_edits import regrouped
+from recsys_core.studies.retraining import CAVEAT, against_stored, retrained_values
+from recsys_core.studies.study import Lab, Study, Variant
+
+GAPS_IN_DAYS = (1, 3, 5, 10, 20, 40)
+BINS_PER_DECADE = 5
+SHARE = "share of pauses"
+
+
+def _pauses(events: Events) -> Array:
+    """The log holds the visits first, by person and time, and then the purchases."""
+    visits = ~events.bought
+    return pauses_before(
+        events.person[visits], events.session[visits], events.time[visits] / 86_400
+    )
+
+
+def _logged_pauses(reader: Reader) -> Array:
+    return _pauses(read_events(reader, "NOT bought")[1])
+
+
+def _run_histogram(lab: Lab, variant: Variant) -> pd.DataFrame:
+    pauses = _logged_pauses(lab.reader)
+    logs = np.log(pauses[np.isfinite(pauses) & (pauses > 0)])
+    width = np.log(10) / BINS_PER_DECADE
+    bins = np.round(logs / width).astype(int)
+    first = bins.min() if len(bins) else 0
+    counts = np.bincount(bins - first)
+    centres = (first + np.arange(len(counts))) * width
+    curves = {"observed": counts / max(len(logs), 1)}
+    if mixture := fit_mixture(pauses):
+        shorter, longer = mixture.densities(centres).T * width
+        curves |= {"fitted: within a task": shorter, "fitted: between tasks": longer}
+    days = np.exp(centres)
+    table = pd.DataFrame({"pause": [_in_words(each) for each in days], "days": days, **curves})
+    return table.melt(["pause", "days"], var_name="curve", value_name=SHARE)
+
+
+def _in_words(days: float) -> str:
+    units = (("d", 1), ("h", 24), ("min", 1440), ("s", 86_400))
+    unit, per_day = next((each for each in units if days * each[1] > 0.99), units[-1])
+    return f"{float(f'{days * per_day:.2g}'):g} {unit}"
+
+
+def _present_histogram(lab: Lab, table: pd.DataFrame) -> list[Exhibit]:
+    _, note = task_gap_days(_logged_pauses(lab.reader))
+    was_used = note in lab.reader.summary.notes
+    text = note.text if was_used else f"This import used another gap. By this estimate: {note.text}"
+    chart = Chart(kind="line", x="pause", y=SHARE, color="curve")
+    return [Exhibit("Pauses between a person's sessions, on a log scale", text, table, chart)]
+
+
+def _run_threshold(lab: Lab, variant: Variant) -> pd.DataFrame:
+    name, gap = str(variant["model"]), float(variant["gap in days"])
+    # A longer gap reaches sessions that are in no history yet, so the cases need the whole log.
+    cases = read_cases(lab.reader, f"period = {TEST}", read_events(lab.reader, "true"))
+    cases = cases.take(np.isin(cases.number, lab.test_cases.number))
+
+    def edit(chunk: Cases) -> Cases:
+        return regrouped(chunk, _pauses(chunk.events), gap)
+
+    return against_stored(lab, name, retrained_values(lab, name, cases, edit, edit_runs=False))
+
+
+def _present_threshold(lab: Lab, table: pd.DataFrame) -> list[Exhibit]:
+    label = metric_label(lab)
+    overall, _ = split_by_modality(table.rename(columns={"value": label}))
+    means = overall.groupby("gap in days")[label].mean()
+    text = (
+        f"On average the models do best with a gap of {means.idxmax()} days ({means.max():.3f}) "
+        f"and worst with {means.idxmin()} ({means.min():.3f}). The test cases are the same for "
+        f"every gap, and the change is against the imported one. {CAVEAT}"
+    )
+    chart = Chart(kind="line", x="gap in days", y=label, color="model", low="low", high="high")
+    return [Exhibit(f"{label} by task gap", text, overall, chart)]
+
+
+def _obstacle(reader: Reader) -> str | None:
+    if reader.summary.task != "next-purchase" or "times" not in reader.summary.has:
+        return "it is for the next-purchase task, with event times"
+    if reader.rows("SELECT 1 FROM cases WHERE case_id IS NOT NULL LIMIT 1"):
+        return "the source has already grouped the sessions by purchase"
+    return None
+
+
+STUDIES = [
+    Study(
+        name="task-gap",
+        title="The gap that ends a task",
+        question="After how long a pause does a visit belong to another need?",
+        source="Thesis figure 4.9",
+        variants=lambda lab: [{}],
+        run=_run_histogram,
+        present=_present_histogram,
+        obstacle=_obstacle,
+    ),
+    Study(
+        name="gap-threshold",
+        title="Other task gaps",
+        question="Would the models do better if histories reached further back, or less far?",
+        source="Thesis figure 4.13",
+        variants=lambda lab: [
+            {"model": name, "gap in days": gap}
+            for name in chosen_models(lab, refit=True)
+            for gap in GAPS_IN_DAYS
+        ],
+        run=_run_threshold,
+        present=_present_threshold,
+        obstacle=lambda reader: _obstacle(reader) or needs(["next-purchase"], refit=True)(reader),
+    ),
+]

@@ -1,0 +1,155 @@
+"""How results depend on the length of the list, and on how much of a history a model gets."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+
+import pandas as pd
+
+from recsys_core.cases.batch import Cases
+from recsys_core.evaluation.leaderboard import leaderboard
+from recsys_core.metrics.per_case import METRICS
+from recsys_core.store.exhibit import Chart, Exhibit
+from recsys_core.studies.edited_scores import (
+    case_values,
+    chosen_models,
+    metric_label,
+    needs,
+    split_by_modality,
+    summary,
+)
+from recsys_core.studies.history_edits import first_steps, latest_actions, session_counts
+from recsys_core.studies.study import Lab, Study, Variant
+
+MOST_LINES = 6
+SEVERAL_SESSIONS = ("next-purchase", "next-basket")
+
+
+def _cutoff_variants(lab: Lab) -> list[Variant]:
+    return [{"k": k} for k in ((1, 2, 3, 4, 5) if lab.k <= 5 else (1, 2, 3, 5, 10, 20))]
+
+
+def _run_cutoff(lab: Lab, variant: Variant) -> pd.DataFrame:
+    metric, models = lab.options.metric, lab.options.models
+    if not models:
+        ranked = leaderboard(lab.reader, lab.k).sort_values(metric, ascending=False)["model"]
+        models = tuple(m for at, m in enumerate(ranked) if at < MOST_LINES or m == "popular")
+    board = leaderboard(lab.reader, int(variant["k"]), models=models)
+    ends = {f"{metric}_low": "low", f"{metric}_high": "high"}
+    return board[["model", *METRICS, *ends]].rename(columns=ends)
+
+
+def _present_cutoff(lab: Lab, table: pd.DataFrame) -> list[Exhibit]:
+    metric = lab.options.metric
+    leaders = table.loc[table.groupby("k")[metric].idxmax()].groupby("model", sort=False)["k"]
+    text = "; ".join(f"{model} leads at k = {', '.join(map(str, ks))}" for model, ks in leaders)
+    chart = Chart(kind="line", x="k", y=metric, color="model", low="low", high="high")
+    return [Exhibit(f"{METRICS[metric]} by list length", f"{text}.", table, chart)]
+
+
+def _history_study(
+    *,
+    name: str,
+    title: str,
+    question: str,
+    source: str,
+    tasks: Sequence[str],
+    column: str,
+    counts: Sequence[int],
+    edit: Callable[[Cases, int], Cases],
+    longest: Callable[[Cases], int],
+) -> Study:
+    """Stored models, scored on histories that `edit` cuts to each count. Nothing is retrained."""
+
+    def variants(lab: Lab) -> list[Variant]:
+        useful = counts[: bisect_left(counts, longest(lab.test_cases)) + 1]
+        return [{"model": m, column: n} for m in chosen_models(lab, refit=False) for n in useful]
+
+    def run(lab: Lab, variant: Variant) -> pd.DataFrame:
+        model, cases = lab.host.model(str(variant["model"])), lab.test_cases
+        count = int(variant[column])
+        return summary(cases, case_values(lab, model, cases, lambda chunk: edit(chunk, count)))
+
+    def present(lab: Lab, table: pd.DataFrame) -> list[Exhibit]:
+        label = metric_label(lab)
+        overall, by_modality = split_by_modality(table.rename(columns={"value": label}))
+        lines = overall.groupby("model", sort=False)[label]
+        best = lines.last().idxmax()
+        text = (
+            f"{best} goes from {lines.first()[best]:.3f} with one to {lines.last()[best]:.3f} with "
+            f"{overall[column].max()}. Every point has the same cases; a shorter history is whole."
+        )
+        chart = Chart(kind="line", x=column, y=label, color="model", low="low", high="high")
+        exhibits = [Exhibit(f"{label} by {column}", text, overall, chart)]
+        if len(by_modality):
+            faceted = chart.model_copy(update={"facet": "modality", "low": None, "high": None})
+            reading = "A case's modality is that of its whole history."
+            exhibits.append(Exhibit("By modality", reading, by_modality, faceted))
+        return exhibits
+
+    return Study(
+        name=name,
+        title=title,
+        question=question,
+        source=source,
+        variants=variants,
+        run=run,
+        present=present,
+        obstacle=needs(tasks),
+    )
+
+
+def _most_sessions(cases: Cases) -> int:
+    return int(session_counts(cases).max())
+
+
+def _most_events(cases: Cases) -> int:
+    return int(cases.history.lengths.max())
+
+
+STUDIES = [
+    Study(
+        name="cutoff",
+        title="List length",
+        question="Does the order of the models hold for shorter and longer lists?",
+        source="Thesis figures 4.10 and 5.6",
+        variants=_cutoff_variants,
+        run=_run_cutoff,
+        present=_present_cutoff,
+        obstacle=lambda reader: None if reader.manifest.ready_models() else "no model is ready",
+    ),
+    _history_study(
+        name="steps",
+        title="Each step of the sequence",
+        question="How good is the list after the first session, the second, and so on?",
+        source="Thesis figure 4.11. For next-item, a step is an event",
+        tasks=("next-item", *SEVERAL_SESSIONS),
+        column="steps so far",
+        counts=range(1, 8),
+        edit=first_steps,
+        longest=lambda cases: (
+            _most_events(cases) if cases.vocabulary.task == "next-item" else _most_sessions(cases)
+        ),
+    ),
+    _history_study(
+        name="sessions",
+        title="Number of sessions",
+        question="What do earlier sessions and calls add to the latest one?",
+        source="Thesis figure 4.12 and section 5.7.1",
+        tasks=SEVERAL_SESSIONS,
+        column="latest sessions",
+        counts=(1, 2, 3, 4, 5, 7, 10),
+        edit=Cases.last_sessions,
+        longest=_most_sessions,
+    ),
+    _history_study(
+        name="actions",
+        title="Number of actions",
+        question="How many of a session's latest actions does a model need?",
+        source="Thesis figure 4.12",
+        tasks=("next-item", "next-purchase"),
+        column="actions per session",
+        counts=(1, 2, 3, 5, 10, 20, 30),
+        edit=latest_actions,
+        longest=_most_events,
+    ),
+]

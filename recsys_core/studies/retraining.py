@@ -1,0 +1,151 @@
+"""Models retrained and tested on shuffled histories, or without one kind of action."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.events import Events
+from recsys_core.cases.loading import load_vocabulary
+from recsys_core.cases.ragged import Array
+from recsys_core.store.exhibit import Chart, Exhibit
+from recsys_core.store.reader import Reader
+from recsys_core.studies.edited_scores import (
+    case_values,
+    chosen_models,
+    metric_label,
+    needs,
+    split_by_modality,
+    summary,
+)
+from recsys_core.studies.history_edits import Edit, EditedData, shuffled
+from recsys_core.studies.study import Lab, Study, Variant
+from recsys_core.training.refitting import Refitter
+
+SHUFFLES = 5
+MOST_KINDS_PER_FIELD = 6
+# A kind of action that is rarer, or commoner, than this says nothing by its absence.
+SHARES = (0.005, 0.95)
+CAVEAT = (
+    "Intervals are paired by user. They leave out the noise of training itself, and are not "
+    "corrected for their number."
+)
+_ORDERED_TASKS = ("next-item", "next-purchase", "next-basket")
+
+
+def retrained_values(
+    lab: Lab, name: str, cases: Cases, edit: Edit, *, edit_runs: bool = True
+) -> Array:
+    """Each case's metric for a stored model's twin: same settings and seed, edited histories."""
+    manifest = lab.reader.manifest
+    entry = manifest.models[name]
+    data = EditedData.of(lab.data, edit, edit_runs=edit_runs)
+    model = Refitter(manifest, data, entry.seed).fit(entry.spec or name, entry.config)
+    return case_values(lab, model, cases, edit)
+
+
+def against_stored(lab: Lab, name: str, values: Array) -> pd.DataFrame:
+    cases = lab.test_cases
+    return summary(cases, values, case_values(lab, lab.host.model(name), cases))
+
+
+def _run_shuffled(lab: Lab, variant: Variant) -> pd.DataFrame:
+    name = str(variant["model"])
+    edit = partial(shuffled, rng=np.random.default_rng(lab.options.seed))
+    repeats = [retrained_values(lab, name, lab.test_cases, edit) for _ in range(SHUFFLES)]
+    return against_stored(lab, name, np.mean(repeats, axis=0))
+
+
+def _present_shuffled(lab: Lab, table: pd.DataFrame) -> list[Exhibit]:
+    overall, by_modality = split_by_modality(table)
+    hurt = overall.loc[overall["change_high"] < 0, "model"]
+    finding = f"Order matters to {', '.join(hurt)}." if len(hurt) else "No model clearly loses."
+    text = f"{finding} Each figure is the mean of {SHUFFLES} shuffles. {CAVEAT}"
+    title, chart = f"Change in {metric_label(lab)} when order is shuffled", _changes("model")
+    exhibits = [Exhibit(title, text, overall, chart)]
+    if len(by_modality):
+        exhibits.append(Exhibit("By modality", CAVEAT, by_modality, _changes("modality")))
+    return exhibits
+
+
+def _changes(labels: str) -> Chart:
+    return Chart(
+        kind="dots", x="change", y=labels, color="model", low="change_low", high="change_high"
+    )
+
+
+def _kinds(lab: Lab) -> dict[str, Callable[[Events], Array]]:
+    """The kinds of action in the training histories, each as a test of events."""
+    cases = lab.data.cases
+    events = cases.events.take(np.unique(cases.history.flat()[1]))
+    kinds: dict[str, Callable[[Events], Array]] = {
+        "actions on items": lambda events: events.any_item >= 0,
+        "actions on other objects": lambda events: events.object >= 0,
+        "calls": lambda events: events.is_call,
+    }
+    for field in ("section", "action"):
+        codes = pd.Series(getattr(events, field)[~events.is_call])
+        for code in codes[codes >= 0].value_counts().index[:MOST_KINDS_PER_FIELD]:
+            term = cases.vocabulary.terms[field].names[code]
+            kinds[f"{field} “{term}”"] = partial(_has_code, field=field, code=code)
+    return {name: has for name, has in kinds.items() if SHARES[0] < has(events).mean() < SHARES[1]}
+
+
+def _has_code(events: Events, field: str, code: int) -> Array:
+    return np.asarray((getattr(events, field) == code) & ~events.is_call)
+
+
+def _run_without(lab: Lab, variant: Variant) -> pd.DataFrame:
+    name, is_kind = str(variant["model"]), _kinds(lab)[str(variant["without"])]
+    values = retrained_values(lab, name, lab.test_cases, lambda c: c.where(~is_kind(c.events)))
+    return against_stored(lab, name, values)
+
+
+def _present_without(lab: Lab, table: pd.DataFrame) -> list[Exhibit]:
+    overall, _ = split_by_modality(table)
+    means = overall.groupby("without")["change"].transform("mean")
+    overall = overall.loc[means.sort_values(kind="stable").index]
+    finding = (
+        f"The models lose most without {overall['without'].iloc[0]}: {means.min():+.3f} on average."
+        if (overall["change_high"] < 0).any()
+        else "No model clearly loses without any one kind."
+    )
+    title = f"Change in {metric_label(lab)} without each kind of action"
+    return [Exhibit(title, f"{finding} {CAVEAT}", overall, _changes("without"))]
+
+
+def _without_obstacle(reader: Reader) -> str | None:
+    terms = load_vocabulary(reader).terms
+    if all(terms[field].known < 2 for field in ("action", "section", "object")):
+        return "it needs several kinds of action"
+    return needs(_ORDERED_TASKS, refit=True)(reader)
+
+
+STUDIES = [
+    Study(
+        name="shuffled-order",
+        title="Shuffled order",
+        question="What is lost if sessions, or the events of a single one, come in random order?",
+        source="Thesis tables 4.6 and 5.4",
+        variants=lambda lab: [{"model": name} for name in chosen_models(lab, refit=True)],
+        run=_run_shuffled,
+        present=_present_shuffled,
+        obstacle=needs(_ORDERED_TASKS, refit=True),
+    ),
+    Study(
+        name="without-actions",
+        title="Without each kind of action",
+        question="Which sections, objects and types of action do the models depend on?",
+        source="Thesis table 4.8",
+        variants=lambda lab: [
+            {"model": name, "without": kind}
+            for name in chosen_models(lab, refit=True)
+            for kind in _kinds(lab)
+        ],
+        run=_run_without,
+        present=_present_without,
+        obstacle=_without_obstacle,
+    ),
+]
