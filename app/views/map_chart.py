@@ -8,9 +8,9 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from app.charts import AGAINST, FOR, GREY, PALETTE, chart_text, group_colours
+from recsys_core.evaluation.breakdowns import MODALITIES
 
 MARK = "#d81b60"
-MODALITIES = ("web only", "calls only", "both")
 _FIXED = {
     **group_colours(MODALITIES),
     "web session": PALETTE[0],
@@ -33,7 +33,8 @@ class Marks:
 
 def as_groups(values: pd.Series) -> pd.Series:
     """Numbers as they are; anything else as at most a palette of groups, in their order."""
-    if values.dtype.kind == "f" or isinstance(values.dtype, pd.CategoricalDtype):
+    is_ordered = isinstance(values.dtype, pd.CategoricalDtype)
+    if values.dtype.kind == "f" or (is_ordered and len(values.cat.categories) <= len(PALETTE) + 1):
         return values
     values = values.astype("str").fillna("unknown")
     common = list(values.value_counts().index)

@@ -7,10 +7,11 @@ from threading import Thread
 import numpy as np
 import pandas as pd
 
-from recsys_core.api.base import WorkspaceBase
-from recsys_core.cases.loading import load_cases, load_vocabulary
+from recsys_core.api.auditing import Auditing
+from recsys_core.cases.loading import load_cases, load_vocabulary, test_numbers
 from recsys_core.cases.lookup import Who, load_case
 from recsys_core.errors import InputError, ReclensError
+from recsys_core.fairness.groups import read_grouping
 from recsys_core.maps import colouring
 from recsys_core.maps.stored import (
     DEFAULT_POINTS,
@@ -30,7 +31,7 @@ from recsys_core.training.runner import Build
 from recsys_core.worker.mapping import embed_case, make_and_store_map
 
 
-class Mapping(WorkspaceBase):
+class Mapping(Auditing):
     def map(
         self,
         model: str | None = None,
@@ -96,12 +97,23 @@ class Mapping(WorkspaceBase):
         return next((n for n in names if MapChoice(n, items=items).key in results), names[0])
 
     def map_colours(self, choice: MapChoice, k: int | None = None) -> pd.DataFrame:
-        """By the `number` of a stored map's points, a column for each way to colour them."""
+        """By the `number` of a stored map's points, a column for each way to colour them.
+
+        An attribute has the groups that the audit gives it.
+        """
         reader, numbers = self.reader, np.unique(self._made(choice).points["number"])
         if choice.items:
             return colouring.item_facts(reader, numbers)
         facts = colouring.case_facts(reader, choice.model, numbers, self.cutoff(k))
-        return facts.join(colouring.case_attributes(reader, numbers), rsuffix=" (attribute)")
+        tested = test_numbers(reader)
+        for name, attribute in self.audit_attributes().items():
+            if attribute.is_default and attribute.kind in ("number", "category"):
+                grouping = read_grouping(reader, attribute, tested)
+                groups = pd.Categorical.from_codes(grouping.codes, grouping.labels)
+                facts[f"{name} (attribute)" if name in facts else name] = groups[
+                    numbers - tested[0]
+                ]
+        return facts
 
     def map_neighbours(self, choice: MapChoice, of: Who | int) -> pd.DataFrame:
         """The points nearest to a case, or to an item's number, by the model's own vectors.

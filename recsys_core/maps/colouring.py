@@ -26,12 +26,6 @@ def case_facts(reader: Reader, model: str, numbers: Array, k: int) -> pd.DataFra
     ).set_index("case_no")
 
 
-def case_attributes(reader: Reader, numbers: Array) -> pd.DataFrame:
-    """By case number, its person's attributes."""
-    query = "FROM profiles SEMI JOIN wanted USING (case_no) ORDER BY case_no"
-    return reader.frame(query, wanted=pd.DataFrame({"case_no": numbers})).set_index("case_no")
-
-
 def item_facts(reader: Reader, items: Array) -> pd.DataFrame:
     """By item code: its number of `events`, then its first value of the commonest features."""
     values = reader.frame(

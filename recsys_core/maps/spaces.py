@@ -15,6 +15,7 @@ from recsys_core.cases.ragged import Array, Ragged, count_matrix
 from recsys_core.cases.vocabulary import FIELDS
 from recsys_core.maps.stored import SpaceName
 from recsys_core.models.base import Model
+from recsys_core.models.multimodal.words import keyword_marks, sentence_counts
 from recsys_core.models.scoring import chunk_size
 from recsys_core.store.reader import Reader
 
@@ -28,7 +29,7 @@ class ReadsVisits(Protocol):
 
     input_title: str
 
-    def visit_vectors(self, cases: Cases) -> tuple[Array, Ragged, Array]:
+    def visit_vectors(self, cases: Cases) -> tuple[Array, Ragged, Any]:
         """For each session or call that it reads: its case's row, its events and its vector."""
 
 
@@ -58,8 +59,8 @@ def case_labels(reader: Reader, cases: Cases) -> pd.DataFrame:
 
 def input_vectors(model: Model[Any] | None, cases: Cases, labels: pd.DataFrame) -> Vectors:
     if not isinstance(model, ReadsVisits):
-        meaning = "A point is a case, placed by which items, actions and pages its history holds."
-        return Vectors("inputs", "The histories", meaning, history_marks(cases), labels)
+        meaning = "A point is a case, placed by the items, actions and words in its history."
+        return Vectors("inputs", "The histories", meaning, history_marks(cases)[1], labels)
     owners, visits, values = model.visit_vectors(cases)
     is_call = cases.events.is_call[visits.values[visits.starts]]
     labels = labels.iloc[owners].assign(
@@ -91,15 +92,17 @@ def item_vectors(reader: Reader, model: Model[Any], items: Array) -> Vectors:
     return Vectors("items", "The items", meaning, model.embed_items()[items], labels)
 
 
-def history_marks(cases: Cases) -> sparse.csr_array:
-    """[case, term]: 1 for each item, action, section and object in the history."""
+def history_marks(cases: Cases) -> tuple[Array, sparse.csr_array]:
+    """The calls' keywords; and [case, term], with the four fields' terms first and those last."""
     owners, rows = cases.history.flat()
     terms, codes = cases.vocabulary.terms, cases.events.codes[rows]
     parts = [
         count_matrix(owners, codes[:, at], (len(cases), len(terms[field])))
         for at, field in enumerate(FIELDS)
     ]
-    return sparse.hstack(parts, format="csr").sign()
+    sentences, said = sentence_counts(cases.events, cases.history)
+    words, marks = keyword_marks(sentences)
+    return words, sparse.hstack([*parts, said @ marks], format="csr").sign()
 
 
 def in_words(events: Events, runs: Ragged) -> list[str]:

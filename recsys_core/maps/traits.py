@@ -66,7 +66,9 @@ def _traits(cases: Cases, facts: pd.DataFrame) -> tuple[list[str], sparse.csr_ar
         for field in FIELDS
         for term in (vocabulary.item_names if field == "item" else vocabulary.terms[field].names)
     ]
-    parts = [history_marks(cases)]
+    words, marks = history_marks(cases)
+    names += [f"a call says “{word}”" for word in words]
+    parts = [marks]
     for name, column in facts.items():
         if column.dtype.kind == "f":
             middle = column.median()

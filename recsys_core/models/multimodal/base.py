@@ -155,7 +155,7 @@ class VisitModel(NetworkModel[VisitConfigT]):
         assert self.sentences
         return np.asarray((self.sentences.vectors(visits.sentences) - self.centre) * self.scale)
 
-    def visit_vectors(self, cases: Cases) -> tuple[Array, Ragged, Array]:
+    def visit_vectors(self, cases: Cases) -> tuple[Array, Ragged, Any]:
         """For the map: each visit's case, its events, and the vector that stands for it."""
         visits = self.visits(cases)
         return visits.owners, visits.steps.rows, self.represent(visits)

@@ -30,7 +30,7 @@ RARE = 0.001  # a keyword in a smaller share of the sentences has no column of i
 
 class KeywordConfig(JointConfig):
     matching: Literal["meaning", "spelling"] = "meaning"  # spelling needs no sentence model
-    least_similarity: float = Field(0.45, ge=0, le=1)
+    least_similarity: float = Field(0.6, ge=0, le=1)
 
 
 class Keyword(JointModel[KeywordConfig]):

@@ -49,7 +49,8 @@ class Matcher:
 
     @property
     def names(self) -> Array:
-        return np.asarray(self.tags["name"].to_numpy(object)[self._open])
+        """What the open tags are known by."""
+        return np.array(list(self._known_as), dtype=object)
 
     def match(self, words: Array) -> tuple[Array, Array, Array]:
         """For each word: its tag's code, what it was matched by, and the cosine if by meaning."""
@@ -67,20 +68,24 @@ class Matcher:
             best = cosines.max(axis=1)
             is_near = best >= self._least_similarity
             rest = rest[is_near]
-            tags[rest] = self._open[cosines.argmax(axis=1)[is_near]]
+            tags[rest] = np.array(list(self._known_as.values()))[cosines.argmax(axis=1)[is_near]]
             by[rest], similarity[rest] = "meaning", best[is_near]
         return tags, by, similarity
 
     @cached_property
-    def _spellings(self) -> dict[str, int]:
-        """A word matches the tag that it names: one called just that, or the only one with it."""
+    def _known_as(self) -> dict[str, int]:
+        """A tag goes by its whole name, and by each word that no other tag's name has."""
         holders: dict[str, set[int]] = {}
         whole: dict[str, int] = {}
-        for code, name in zip(self._open, self.names, strict=True):
-            whole.setdefault(_singular(name.casefold()), code)
+        for code, name in self.tags["name"].iloc[self._open].items():
+            whole.setdefault(name.casefold(), code)
             for word in keywords_of(name):
-                holders.setdefault(_singular(word), set()).add(code)
+                holders.setdefault(word, set()).add(code)
         return {word: min(codes) for word, codes in holders.items() if len(codes) == 1} | whole
+
+    @cached_property
+    def _spellings(self) -> dict[str, int]:
+        return {_singular(name): code for name, code in self._known_as.items()}
 
     @cached_property
     def _meanings(self) -> Array:
