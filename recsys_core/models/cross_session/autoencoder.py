@@ -47,16 +47,16 @@ class SessionAutoencoder(keras.layers.Layer):
         self.centre.assign(codes.mean(axis=0))
         self.spread.assign(codes.std(axis=0) + 1e-3)
 
-    def code(self, tags: Tensor, lengths: Tensor) -> Tensor:
-        return (self.encode(tags, lengths) - self.centre) / self.spread
+    def action_vectors(self, tags: Tensor) -> Tensor:
+        return tf.reduce_sum(laid_out(self.table, tags), axis=2)
 
-    def encode(self, tags: Tensor, lengths: Tensor) -> Tensor:
-        vectors = tf.reduce_sum(laid_out(self.table, tags), axis=2)
-        return state_after(self.encoder(vectors), lengths)
+    def code(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        return (state_after(self.encoder(vectors), lengths) - self.centre) / self.spread
 
     def reconstruction_loss(self, tags: Tensor, lengths: Tensor, training: bool) -> Tensor:
         width = tf.shape(tags)[1]
-        repeated = tf.tile(self.encode(tags, lengths)[:, None], [1, width, 1])
+        last = state_after(self.encoder(self.action_vectors(tags)), lengths)
+        repeated = tf.tile(last[:, None], [1, width, 1])
         real = tf.where(tf.sequence_mask(lengths, width))
         states, tags = tf.gather_nd(self.decoder(repeated), real), tf.gather_nd(tags, real)
         losses = [

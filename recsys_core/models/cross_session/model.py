@@ -1,6 +1,7 @@
 """The cross-session models of Bruun et al. (2022, 2023): three encoders by three heads."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -132,7 +133,27 @@ class CrossSessionModel(NetworkModel[CrossSessionConfig]):
         cases = web_actions(cases).last_sessions(self.config.max_sessions)
         if self.config.encoder == "concat":
             return Steps.by_action(cases.tail(self.config.max_actions))
-        return Steps.by_session(cases)
+        steps = Steps.by_session(cases)
+        is_auto = self.config.encoder == "auto"
+        return replace(steps, rows=steps.rows.tail(AUTO_ACTIONS)) if is_auto else steps
+
+    def demographics(self, cases: Cases) -> Array:
+        if self.config.demographics:
+            return demographic_features(cases)
+        return np.zeros((len(cases), 0))
+
+    def read_out(self, states: Tensor, grid: Tensor, demographics: Tensor) -> dict[str, Tensor]:
+        """The `scores`, and whatever else the head makes of the GRU's states."""
+        predictor = self.network.predictor
+        summary = predictor.summary(grid, states)
+        found = {"summary": summary, "scores": predictor.outputs(summary, demographics)}
+        if self.config.head == "attention":
+            found |= {"attention": predictor.attention(states, grid), "grid": grid}
+        if self.config.head == "weibull":
+            log_scale, shape = weibull.parameters(found["scores"])
+            scores = -weibull.log_median(log_scale, shape)
+            found |= {"scores": scores, "log_scale": log_scale, "shape": shape}
+        return found
 
     def _inputs(self, cases: Cases, steps: Steps) -> Callable[[Array | slice], Batch]:
         codes = self._session_codes(steps) if self.config.encoder == "auto" else None
@@ -140,9 +161,7 @@ class CrossSessionModel(NetworkModel[CrossSessionConfig]):
         def batch(which: Array | slice) -> Batch:
             chosen, grid = steps.grid(which)
             features = TagEmbedding.inputs(steps.tags[chosen]) if codes is None else [codes[chosen]]
-            if self.config.demographics:
-                return grid, demographic_features(cases.take(which)), *features
-            return grid, np.zeros((len(grid), 0)), *features
+            return grid, self.demographics(cases.take(which)), *features
 
         return batch
 
@@ -189,22 +208,13 @@ class CrossSessionModel(NetworkModel[CrossSessionConfig]):
         predictor = self.network.predictor
 
         def forward(grid: Tensor, demographics: Tensor, *features: Tensor) -> dict[str, Tensor]:
-            states = predictor.states(grid, *features)
-            summary = predictor.summary(grid, states)
-            found = {"summary": summary, "scores": predictor.outputs(summary, demographics)}
-            if self.config.head == "attention":
-                found |= {"attention": predictor.attention(states, grid), "grid": grid}
-            if self.config.head == "weibull":
-                log_scale, shape = weibull.parameters(found["scores"])
-                scores = -weibull.log_median(log_scale, shape)
-                found |= {"scores": scores, "log_scale": log_scale, "shape": shape}
-            return found
+            return self.read_out(predictor.states(grid, *features), grid, demographics)
 
         return compiled(forward)
 
     def _fit_autoencoder(self, data: TrainingData) -> None:
         def sessions_of(cases: Cases) -> Ragged:
-            return distinct_sessions(cases.events, self.steps(cases).rows.tail(AUTO_ACTIONS))
+            return distinct_sessions(cases.events, self.steps(cases).rows)
 
         def batches(
             sessions: Ragged, count: int, rng: np.random.Generator, shuffle: bool
@@ -230,7 +240,7 @@ class CrossSessionModel(NetworkModel[CrossSessionConfig]):
         )
 
     def _session_codes(self, steps: Steps) -> Array:
-        sessions = steps.rows.tail(AUTO_ACTIONS)
+        sessions = steps.rows
         codes = np.empty((len(sessions), self.config.auto_units), dtype=np.float32)
         for which in self.batch_rows(sessions.lengths):
             codes[which] = self._encode(*session_inputs(steps.events, sessions.take(which)))
@@ -238,4 +248,5 @@ class CrossSessionModel(NetworkModel[CrossSessionConfig]):
 
     @cached_property
     def _encode(self) -> Callable[..., Any]:
-        return compiled(self.network.autoencoder.code)
+        coder = self.network.autoencoder
+        return compiled(lambda tags, lengths: coder.code(coder.action_vectors(tags), lengths))

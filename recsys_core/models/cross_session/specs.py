@@ -35,7 +35,7 @@ class _SmallCatalogueSpec(ModelSpec):
 def _cross_session(encoder: str, head: str, *, demographics: bool = False) -> ModelSpec:
     suffix, title, ending = _HEADS[head]
     needs: tuple[Need, ...] = ("times",) if head == "weibull" else ()
-    offers: tuple[Offer, ...] = ("embeddings", "item_embeddings", "case_weights")
+    offers: tuple[Offer, ...] = ("gradients", "embeddings", "item_embeddings", "case_weights")
     config: dict[str, object] = {"encoder": encoder, "head": head, "demographics": demographics}
     if encoder == "auto":
         config["learning_rate"] = 0.005
@@ -49,7 +49,7 @@ def _cross_session(encoder: str, head: str, *, demographics: bool = False) -> Mo
         family="cross-session",
         summary=f"{_ENCODERS[encoder]}{ending}.",
         source=_SOURCE,
-        model=f"{_PACKAGE}.model:CrossSessionModel",
+        model=f"{_PACKAGE}.differentiable:DifferentiableCrossSession",
         config=config,
         tuning=_NETWORK_TUNING | ({"auto_units": (64, 128, 256)} if encoder == "auto" else {}),
         tasks=("next-purchase",),

@@ -77,6 +77,22 @@ def test_a_hybrid_reads_the_profile(ordered, cases):
         assert measure(model, hidden, 1)["hr"].mean() == pytest.approx(0.8, abs=0.07)
 
 
+@pytest.mark.parametrize(
+    "name", ["cross-encode-attention-demographic", "cross-concat-weibull", "cross-auto"]
+)
+def test_gradients_are_those_of_the_real_score(insurer, name):
+    cases = load_test_cases(insurer.reader)
+    case, items = cases.take([cases.history.lengths.argmax()]), np.array([3, 5])
+    model = build_model(name, cases.vocabulary, config={"units": 8, "auto_units": 8})
+    _, vectors = model.event_vectors(case)
+    step = np.random.default_rng(0).normal(0, 1e-3, vectors.shape)
+    (at, above, below), slopes = model.gradients(
+        case, vectors + np.stack([0 * step, step, -step]), items
+    )
+    assert at == pytest.approx(model.score_items(case, items)[0] @ [1, -1], abs=1e-5)
+    assert (above - below) / 2 == pytest.approx((slopes[0] * step).sum(), rel=0.02)
+
+
 def test_sknn_eb_equals_its_dense_formula(insurer):
     data, cases = TrainingData.load(insurer.reader), load_test_cases(insurer.reader)
     model = fitted(insurer, "sknn-eb", neighbours=10_000)
