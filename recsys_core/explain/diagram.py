@@ -149,7 +149,8 @@ def _heading(explanation: Explanation, at: int) -> str:
 def _column(
     explanation: Explanation, method: str, rows: Sequence[Row], row_of: Array
 ) -> dict[str, Any]:
-    """A group's bar is on the last of its rows, and a bracket leads to it from the others."""
+    """A group's bar is on its strongest unit's row, and a bracket leads to it from the others."""
+    strength = np.abs(explanation.attributions[explanation.leading_method].by_unit)
     found = explanation.attributions[method]
     groups = found.groups or Groups.singles(len(row_of))
     bars: dict[int, float] = {}
@@ -157,11 +158,11 @@ def _column(
     for members, reason, value in zip(groups.members, groups.reasons, found.values, strict=True):
         places = np.unique(row_of[members]).tolist()
         visible = [at for at in places if rows[at].style != "folded"]
-        home = (visible or places)[-1]
+        home = max(reversed(visible or places), key=lambda at: strength[rows[at].units].sum())
         bars[home] = bars.get(home, 0.0) + float(value)
         if reason and visible:
-            lane = len(brackets) % BRACKET_LANES
-            brackets.append({"rows": places, "home": home, "reason": reason, "lane": lane})
+            bracket = {"rows": places, "home": home, "reason": reason, "size": int(members.sum())}
+            brackets.append(bracket | {"lane": len(brackets) % BRACKET_LANES})
     verdict = explanation.verdict
     return {
         "method": METHODS[method],
@@ -170,7 +171,7 @@ def _column(
         else None,
         "bars": bars,
         "brackets": brackets,
-        "joined": {at: each["reason"] for each in brackets for at in each["rows"]},
+        "joint": {bracket["home"]: bracket for bracket in brackets},
     }
 
 

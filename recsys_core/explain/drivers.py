@@ -34,12 +34,12 @@ def drivers(
     """How far each case's top item, or `item`, falls in score when a behaviour is deleted.
 
     A row per `behaviour`, the strongest first: the `cases` that show it and their `prevalence`, its
-    mean `effect` in them with a 95% interval over users (`low`, `high`), and its `share` of all
-    the absolute effects.
+    mean `effect` in them with a 95% interval over users (`low`, `high`), and its `share` of the
+    summed effects, whatever their sign.
     """
     effects = behaviour_effects(model, cases, by=by, item=item)
     table = mean_intervals(effects, "behaviour", "effect").rename(columns={"mean": "effect"})
-    weight = effects["effect"].abs().groupby(effects["behaviour"]).sum()
+    weight = table["effect"].abs() * table["cases"]  # so that a routine page's noise cancels out
     table = table.assign(
         prevalence=table["cases"] / max(len(cases), 1), share=weight / (weight.sum() or 1.0)
     )

@@ -17,8 +17,7 @@ from recsys_core.explain.probe import Probe
 from recsys_core.explain.score import EditedScore
 
 CURVE_STEPS = 12
-# Errors as a share of the error of guessing the average.
-GOOD_ERROR, ROUGH_ERROR = 0.5, 0.85
+GOOD, ROUGH = 0.7, 0.3  # shares of the variance of the score under unseen edits
 PAIRS, RANDOM = "pairs", "random"
 TITLES = {name: method.title for name, method in METHODS.items()} | {
     PAIRS: "With pair effects",
@@ -37,7 +36,7 @@ CHECKS_HELP = (
     "0 is perfect and 1 is no better than guessing the average. Deletion and insertion gain: how "
     "much faster than a random order its order moves the score. The two correlations are the "
     "thesis’s. They compare with deleting one group at a time, so they favour the methods that do "
-    "just that, and play no part in the verdict."
+    "just that, say little where groups are few, and play no part in the verdict."
 )
 Predictor = Callable[[Probe, Array], Array]
 
@@ -119,13 +118,13 @@ def judge(table: pd.DataFrame) -> Verdict:
         text = "No method is good here: none ranks the events better than a random order does."
         return Verdict("none", None, text)
     best = passed.loc[passed["relative_error"].round(2).idxmin()]
-    title, error = TITLES[best["method"]], best["relative_error"]
-    finding = f"on edits that it had not seen, its error is {error:.0%} of a blind guess’s."
-    if error <= GOOD_ERROR:
+    title, explained = TITLES[best["method"]], round(max(1 - best["relative_error"] ** 2, 0), 2)
+    finding = f"it predicts {explained:.0%} of how the score varies under edits that it never saw."
+    if explained >= GOOD:
         return Verdict("good", best["method"], f"Trust {title}: {finding}")
-    if error <= ROUGH_ERROR:
+    if explained >= ROUGH:
         return Verdict("rough", best["method"], f"{title} is best, but a rough guide: {finding}")
-    return Verdict("none", None, f"No method is good here. The best is {title}, and {finding}")
+    return Verdict("none", None, f"No method is good here. {title} is best, and {finding}")
 
 
 def _predict_with_pairs(blind: Probe, masks: Array) -> Array:

@@ -75,7 +75,9 @@ class PairFit:
         blocks = {
             "units": kept,
             "pairs": (kept[:, self._pairs[0]] - 0.5) * (kept[:, self._pairs[1]] - 0.5),
-            "last": events * (later == 0),
+            # Being last is already a unit's or a pair's term for the final two. The first is the
+            # reference. With these left in, the fit could split one effect between two terms.
+            "last": (events * (later == 0))[:, 1:-2],
             "length": np.hstack([1 / np.maximum(count, 1), count == 0]),
             "recency": recent / np.maximum(recent.sum(axis=1, keepdims=True), 1),
         }

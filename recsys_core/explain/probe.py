@@ -1,7 +1,7 @@
 """One case made ready for the methods."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 from typing import Self
 
@@ -11,6 +11,7 @@ from recsys_core.cases.batch import Cases
 from recsys_core.cases.ragged import Array
 from recsys_core.explain.attribution import Attribution
 from recsys_core.explain.groups import Groups, find_groups
+from recsys_core.explain.masks import all_masks
 from recsys_core.explain.methods.catalogue import METHODS
 from recsys_core.explain.score import MOST_UNITS, EditedScore
 from recsys_core.explain.shortlist import shortlist
@@ -27,6 +28,7 @@ class Probe:
     score: EditedScore
     groups: Groups
     background: Callable[[], Cases]
+    _by_gradients: dict[str, Attribution] = field(default_factory=dict)  # these use no masks
 
     @classmethod
     def of(
@@ -44,12 +46,19 @@ class Probe:
             units += profile_units(target.case)[: MOST_UNITS - len(units)]
         # A fit needs several masks for each unit, however slow the model.
         score = EditedScore(target, units, max(samples, 8 * len(units)))
+        if score.is_exhaustive:
+            score(all_masks(score.size))  # in one batch, for every method
         return cls(score, find_groups(score, threshold), subject.background)
 
     def attribute(self, method: str) -> Attribution:
+        if method in self._by_gradients:
+            return self._by_gradients[method]
         function = resolve_name(f"{__package__}.methods.{METHODS[method].function}")
         found: Attribution = function(self)
-        return replace(found, values=self.score.target.without_noise(found.values))
+        found = replace(found, values=self.score.target.without_noise(found.values))
+        if METHODS[method].needs_gradients:
+            self._by_gradients[method] = found
+        return found
 
     def withholding(self, masks: Array) -> Self:
         return replace(self, score=self.score.withholding(masks))

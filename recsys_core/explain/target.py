@@ -37,7 +37,7 @@ class Target:
         self.item, self.versus = item, versus
         self.items = np.array([item] if versus is None else [item, versus])
         self.signs = np.array([1.0, -1.0])[: len(self.items)]
-        self.item_scores = self._own_scores(row.shape[1])
+        self.item_scores, again = self._own_scores(row.shape[1])
         self.value = float(self.item_scores @ self.signs)
 
         scores = np.append(row[np.isfinite(row)], self.item_scores).astype(float)
@@ -47,7 +47,7 @@ class Target:
         precision = 4e-6 if row.dtype == np.float32 else 1e-12
         self.noise = float(precision * max(abs(highest), *np.abs(self.item_scores)))
         self.calls = self.unscored = 0
-        self.is_steady = bool(abs(self(self.case)[0] - self.value) <= self.noise)
+        self.is_steady = bool(np.abs(again - self.item_scores).max() <= self.noise)
 
     @property
     def length(self) -> int:
@@ -82,13 +82,15 @@ class Target:
         return np.where(np.abs(values) <= self.noise, 0.0, values)
 
     def _own_scores(self, width: int) -> Array:
+        """Twice, which shows whether the model answers at random."""
         for item in self.items[self.items >= width]:
             raise InputError(
                 f"'{self.name(item)}' first appears in the test period, so this model has no "
                 "score for it."
             )
-        scores = np.asarray(self.model.score_items(self.case, self.items)[0], dtype=float)
-        for item in self.items[~np.isfinite(scores)]:
+        twice = self.case.take(np.zeros(2, dtype=int))
+        scores = np.asarray(self.model.score_items(twice, self.items), dtype=float)
+        for item in self.items[~np.isfinite(scores[0])]:
             raise InputError(
                 f"The model gives '{self.name(item)}' no finite score for this case, so there is "
                 "nothing to explain. Choose another item."

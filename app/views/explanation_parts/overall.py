@@ -93,7 +93,7 @@ def _show_drivers(found: Drivers, *, by_item: bool) -> None:
     for column, (title, chart) in zip(st.columns([3, 2]), charts.items(), strict=True):
         figure, height = chart_of(rows, chart)
         figure.update_traces(marker_color=np.where(rows["effect"] < 0, AGAINST, FOR))
-        figure.update_xaxes(title=None, tickformat=".0%" if chart.x == "share" else None)
+        figure.update_xaxes(title=None, tickformat=".2~%" if chart.x == "share" else None)
         figure.update_yaxes(showticklabels=chart.x == "share")
         with column:
             st.markdown(f"#### {title}")

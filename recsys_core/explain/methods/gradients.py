@@ -21,10 +21,9 @@ COMPLETENESS = 0.01  # the share of the attributions' size by which their sum ma
 
 def integrated_gradients(probe: Probe) -> Attribution:
     """From blank events. The steps are doubled until the parts add up to the change in score."""
-    own, steps = _own_vectors(probe)[1], STEPS
+    (positions, own), steps = _own_vectors(probe), STEPS
     while True:
-        nodes, weights = _quadrature(steps)
-        found = _along(probe, np.zeros((1, *own.shape), own.dtype), nodes, weights)
+        found = _along(probe, positions, own, 0 * own[None], *_quadrature(steps))
         miss = abs(probe.score.full - found.baseline - found.values.sum())
         allowed = COMPLETENESS * np.abs(found.values).sum() + probe.score.target.noise
         if miss <= allowed or steps >= MOST_STEPS:
@@ -34,17 +33,19 @@ def integrated_gradients(probe: Probe) -> Attribution:
 
 def expected_gradients(probe: Probe) -> Attribution:
     """From other histories, aligned at their ends, with one point on the line from each."""
-    own = _own_vectors(probe)[1]
+    positions, own = _own_vectors(probe)
     read, vectors = _network(probe).event_vectors(probe.background())
     places = len(own) - np.repeat(read.lengths, read.lengths) + read.positions()
     starts = np.zeros((max(len(read), 1), *own.shape), own.dtype)
     starts[read.flat()[0][places >= 0], places[places >= 0]] = vectors[places >= 0]
     nodes = (np.random.default_rng(0).permutation(len(starts)) + 0.5) / len(starts)
-    return _along(probe, starts, nodes, np.full(len(starts), 1 / len(starts)))
+    return _along(probe, positions, own, starts, nodes, np.full(len(starts), 1 / len(starts)))
 
 
-def _along(probe: Probe, starts: Array, nodes: Array, weights: Array) -> Attribution:
-    score, (positions, own) = probe.score, _own_vectors(probe)
+def _along(
+    probe: Probe, positions: Array, own: Array, starts: Array, nodes: Array, weights: Array
+) -> Attribution:
+    score = probe.score
     if not len(positions):
         return Attribution(np.zeros(score.size), score.full, is_exact=True, is_local=True)
     points = starts + nodes[:, None, None].astype(own.dtype) * (own - starts)

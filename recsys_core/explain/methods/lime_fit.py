@@ -2,6 +2,7 @@
 
 import numpy as np
 from lime.lime_base import LimeBase
+from sklearn import config_context
 
 from recsys_core.cases.ragged import Array
 from recsys_core.explain.attribution import Attribution
@@ -22,8 +23,9 @@ def lime_weights(probe: Probe) -> Attribution:
         return np.asarray(NEIGHBOURS * shares * np.exp(-((distances / KERNEL_WIDTH) ** 2) / 2))
 
     cosine_distances = 1 - np.sqrt(masks.mean(axis=1))
-    intercept, weights, _, _ = LimeBase(kernel, random_state=0).explain_instance_with_data(
-        masks.astype(float), score(masks)[:, None], cosine_distances, 0, score.size, "none"
-    )
+    with config_context(assume_finite=True, skip_parameter_validation=True):  # for speed
+        intercept, weights, _, _ = LimeBase(kernel, random_state=0).explain_instance_with_data(
+            masks.astype(float), score(masks)[:, None], cosine_distances, 0, score.size, "none"
+        )
     values = np.array([weight for _, weight in sorted(weights)])
     return Attribution(values, float(intercept), score.is_exhaustive)

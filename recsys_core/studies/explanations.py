@@ -1,0 +1,139 @@
+"""The analyses of the thesis's chapter 6, and the measurement of pair effects."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.cases.batch import Cases
+from recsys_core.cases.loading import load_test_cases
+from recsys_core.cases.ragged import Array
+from recsys_core.errors import InputError
+from recsys_core.explain.faithfulness import method_predictor, unseen_errors
+from recsys_core.explain.limits import Rows, after_swaps, on_repeats
+from recsys_core.explain.methods.catalogue import DEFAULT_METHODS, METHODS
+from recsys_core.explain.pairs import TERMS, PairFit, Term
+from recsys_core.explain.probe import MOST_HISTORY_UNITS, Probe
+from recsys_core.explain.sample import case_checks, probes
+from recsys_core.explain.score import EditedScore
+from recsys_core.explain.subject import SAMPLES, Subject
+from recsys_core.store.reader import Reader
+from recsys_core.studies import explanation_exhibits as exhibits
+from recsys_core.studies.study import Lab, Study, Variant
+
+USUAL_CASES = 200
+THESIS_MODELS = ("gru4rec", "sasrec")
+ADDITIVE = ("lime", "expected-gradients", "ig", "shap")
+FITS: dict[str, tuple[Term, ...]] = {
+    "Single events, fitted alike": ("units",),
+    "Pairs": ("units", "pairs"),
+    "Pairs and the last event": ("units", "pairs", "last"),
+    "Recency terms, no pairs": ("units", "last", "length", "recency"),
+    "Pair effects as shown": TERMS,
+}
+
+
+def _candidates(reader: Reader) -> list[str]:
+    entries, ready = reader.manifest.models, reader.manifest.ready_models()
+    live = [name for name in ready if entries[name].origin in ("built-in", "python")]
+    return [name for name in live if entries[name].spec not in ("popular", "random")]
+
+
+def _obstacle(reader: Reader) -> str | None:
+    return None if _candidates(reader) else "it needs a ready model that reads the history"
+
+
+def _models(lab: Lab) -> list[Variant]:
+    ready = _candidates(lab.reader)
+    usual = [name for name in THESIS_MODELS if name in ready] or ready[:2]
+    return [{"model": name} for name in lab.options.models or usual]
+
+
+def _material(lab: Lab, variant: Variant) -> tuple[Subject, Cases]:
+    """As in the thesis, the units are single events: the latest 40 of a longer history."""
+    subject = replace(Subject.load(lab.host, str(variant["model"]), SAMPLES), reads_profile=False)
+    cases = load_test_cases(lab.reader, sample=lab.options.cases or USUAL_CASES)
+    return subject, cases.tail(MOST_HISTORY_UNITS)
+
+
+def _faithfulness(lab: Lab, variant: Variant) -> pd.DataFrame:
+    return _unless_empty(case_checks(*_material(lab, variant), list(METHODS)), "a history")
+
+
+def _experiment(
+    measure: Callable[[EditedScore, dict[str, Array]], Rows], needs: str, lab: Lab, variant: Variant
+) -> pd.DataFrame:
+    subject, cases = _material(lab, variant)
+    rows = []
+    for probe in probes(subject, cases):
+        values = {m: probe.attribute(m).by_unit for m in ADDITIVE if subject.can_use(m)}
+        person = {"person": probe.score.target.case.person[0]}
+        rows += [row | person for row in measure(probe.score, values)]
+    return _unless_empty(pd.DataFrame(rows), needs)
+
+
+def _repeats(lab: Lab, variant: Variant) -> pd.DataFrame:
+    measure = partial(on_repeats, rng=np.random.default_rng(lab.options.seed))
+    return _experiment(measure, "a repeated event", lab, variant)
+
+
+def _pair_errors(lab: Lab, variant: Variant) -> pd.DataFrame:
+    def fitted(terms: tuple[Term, ...], blind: Probe, masks: Array) -> Array:
+        return PairFit(blind.score, terms).predict(masks)
+
+    subject, cases = _material(lab, variant)
+    predictors = {m: method_predictor(m) for m in DEFAULT_METHODS if subject.can_use(m)}
+    predictors |= {name: partial(fitted, terms) for name, terms in FITS.items()}
+    rows = []
+    for probe in probes(subject, cases):
+        errors, spread = unseen_errors(probe, predictors)
+        case = probe.score.target.case
+        if spread > 0:
+            rows += [(case.number[0], case.person[0], *each) for each in errors.items()]
+    table = pd.DataFrame(rows, columns=["case", "person", "method", "error"])
+    return _unless_empty(table, "four events or more that move the score")
+
+
+def _unless_empty(table: pd.DataFrame, needs: str) -> pd.DataFrame:
+    if table.empty:
+        raise InputError(f"This study needs test cases with {needs}, and its sample has none.")
+    return table
+
+
+_study = partial(Study, variants=_models, obstacle=_obstacle)
+STUDIES = [
+    _study(
+        name="faithfulness",
+        title="Faithfulness of explanations",
+        question="Which explanation method is truest to the model, and do joint groups help?",
+        source="Thesis tables 6.6 and 6.7 and figure 6.2, with checks that are not circular",
+        run=_faithfulness,
+        present=lambda lab, rows: exhibits.faithfulness(rows),
+    ),
+    _study(
+        name="swapped-events",
+        title="Explanations and order",
+        question="Does an additive explanation still hold once two events change places?",
+        source="Thesis table 6.4",
+        run=partial(_experiment, after_swaps, "two different events"),
+        present=lambda lab, rows: exhibits.by_condition(rows, "After a swap", "strongest swap"),
+    ),
+    _study(
+        name="repeated-events",
+        title="Explanations and repeats",
+        question="Is an additive explanation less faithful on events that repeat?",
+        source="Thesis table 6.5",
+        run=_repeats,
+        present=lambda lab, rows: exhibits.by_condition(rows, "On repeats", "repeated events"),
+    ),
+    _study(
+        name="pair-effects",
+        title="Pair effects",
+        question="How much better than any additive method do pair effects predict unseen edits?",
+        source="Not in the thesis",
+        run=_pair_errors,
+        present=lambda lab, rows: exhibits.pair_errors(rows, "Pair effects as shown"),
+    ),
+]

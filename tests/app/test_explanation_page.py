@@ -1,0 +1,66 @@
+from playwright.sync_api import expect
+
+from tests.browser import choose, settle
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+    settle(page)
+
+
+def open_view(page, name):
+    page.get_by_text(name, exact=True).click()
+    settle(page)
+
+
+def test_editing_a_history_changes_the_list_and_the_attributions(shop, serve, page):
+    page.goto(f"{serve(shop)}/explanation?history=i3,i20,i7&model=item-knn")
+    settle(page)
+    lead, labels = page.locator(".lead"), page.locator(".why .label.event")
+    expect(lead).to_contain_text("puts i7 first mainly because of “i7”")
+    expect(page.locator(".why .title")).to_contain_text(["SHAP", "Session occlusion"])
+    with page.expect_download() as download:
+        press(page, "Export")
+    assert lead.inner_text() in download.value.path().read_text()
+
+    open_view(page, "What if")
+    first = page.locator(".reranked .chip").first
+    expect(first).to_have_text("1 i7")
+    numbers = page.locator(".why .number").all_inner_texts()
+    page.get_by_test_id("stMultiSelect").first.get_by_role("combobox").click()
+    page.get_by_role("option", name="2. i20").click()
+    page.keyboard.press("Escape")
+    settle(page)
+    press(page, "To the end")
+    expect(labels).to_contain_text(["i3", "i7", "i20"])
+    expect(first).to_contain_text("1 i20 ▲")
+    assert page.locator(".why .number").all_inner_texts() != numbers
+
+    page.get_by_role("combobox", name="Add an event").fill("i33")
+    page.get_by_role("option", name="i33").first.click()
+    expect(first).to_contain_text("1 i33")
+    page.reload()
+    expect(labels).to_contain_text(["i3", "i7", "i20", "i33"])
+
+    open_view(page, "Why")
+    press(page, "Try that deletion")
+    expect(labels).to_have_count(3)
+    expect(lead).to_contain_text("puts i20 first")
+    press(page, "Undo all edits")
+    expect(lead).to_contain_text("puts i7 first")
+
+
+def test_the_other_views_and_a_bad_link(shop, serve, page):
+    page.goto(f"{serve(shop)}/explanation?history=i3,i20,i7,i8,i9&model=item-knn&versus=i20")
+    settle(page)
+    expect(page.locator(".lead")).to_contain_text("above i20")
+    open_view(page, "Can I trust it?")
+    expect(page.get_by_text("Deleting the strongest parts first")).to_be_visible()
+    open_view(page, "Across cases")
+    choose(page, "Group events by", "How recent")
+    expect(page.locator(".lead")).to_contain_text(" last”: it carries")
+
+    page.goto(f"{serve(shop)}/explanation?history=i3&model=popular&item=<b>x&edit=nonsense")
+    settle(page)
+    expect(page.locator(".notice.error")).to_contain_text("no item with the id '<b>x'")
+    expect(page.locator(".notice.warning")).to_contain_text("damaged")

@@ -1,0 +1,67 @@
+import pytest
+
+from recsys_core.explain.diagram import diagram, transcript, usual_methods
+from tests.explain.planted_models import ITEMS, Rule, before, case_of, explained, weighted
+
+
+@pytest.mark.parametrize(
+    ("rule", "history", "finding"),
+    [
+        (weighted(b=3, c=0.1), "abcd", "puts X first mainly because of “b”."),
+        (weighted(a=1), "abab", "puts X first mainly because of “a” (2 times)."),
+        (
+            lambda h: 4 * before(h, "c", "a") + weighted(a=1)(h),
+            "cbad",
+            "puts X first mainly because of “c” and then “a”; that order matters.",
+        ),
+        (
+            lambda h: 4 * before(h, "c", "a") + weighted(c=1)(h),
+            "cbad",
+            "puts X first mainly because of “c” and then “a”; that order matters.",
+        ),
+        (
+            lambda h: 2 + ("a" in h),
+            "ab",
+            "puts X first, and would with no history too. What adds most is “a”.",
+        ),
+        (lambda h: 2 - ("a" in h), "ab", "puts X first, and nothing in the history raises that."),
+        (weighted(a=0.2), "ab", "puts X in place 2. What raises it most is “a”."),
+        (len, ITEMS[:9], "puts X first for many small reasons, led by "),
+        (lambda h: 1, "ab", "puts X first whatever the history"),
+        (lambda h: 1, "", "puts X first with no history to go on."),
+    ],
+)
+def test_the_finding_follows_the_rule(rule, history, finding):
+    assert explained(rule, history).sentences[0].startswith(f"Rule {finding}")
+
+
+def test_repeats_count_as_one_only_where_they_do():
+    once = explained(lambda history: 3 * ("a" in history), "abaca").sentences
+    assert "The 3 “a” events count as one: the last alone does the same." in once
+    each = explained(weighted(a=1), "abaca").sentences
+    assert "The 3 “a” events add 3 together, and the last alone adds 1." in each
+
+
+def test_details_name_what_counts_against_the_calls_and_the_profile():
+    model = Rule(weighted(**{"a": -2, "we fly soon": 4}), per_year=0.1)
+    found = explained(model, case_of(["a", "we fly soon"], age=30))
+    assert found.sentences == [
+        "Rule puts X first mainly because of “we fly soon” and the profile’s age (30).",
+        "What counts most against it is “a”.",
+        "Deleting the calls lowers the score by 4; deleting the web visits raises the score by 2.",
+    ]
+
+
+def test_the_transcript_marks_the_sentence_and_word_and_escapes_them():
+    history = ["hello <script> there", "my <dog> is ill", "good bye"]
+    found = explained(lambda kept: 2.0 * any("dog" in each for each in kept), history)
+    spoken = transcript(found)
+    assert spoken.count("<mark") == 1 and "&lt;dog&gt;</b>" in spoken.split("<mark")[1]
+    assert "<script" not in spoken + diagram(found, usual_methods(found))
+
+
+def test_a_long_timeline_folds_all_but_what_matters():
+    found = explained(weighted(c=2, p=1), ITEMS[:20])
+    folded, whole = (diagram(found, ["shap"], fold) for fold in (True, False))
+    assert (folded.count('"label event"'), whole.count('"label event"')) == (2, 20)
+    assert "12 lesser events" in folded

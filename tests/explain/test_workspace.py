@@ -1,0 +1,165 @@
+"""Explanations of real models, through the API and the commands."""
+
+import shutil
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from recsys_core import Who, Workspace
+from recsys_core.cases.lookup import load_case
+from recsys_core.errors import InputError, ModelError
+from recsys_core.explain.edits import Edit
+from recsys_core.explain.subject import affordable_samples
+from recsys_core.studies.study import StudyOptions, run_study
+from recsys_core.training.host import Host
+from tests import planted
+
+HISTORY = ("i3", "i20", "i3", "i7", "i8")
+OWN_MODELS = """
+import time
+
+def follows(histories, items):
+    if any(history[-2:] == ["i1", "i1"] for history in histories):
+        time.sleep(600)
+    return [
+        [2.0 * (item == "i9") if "i8" in history else 1.0 if item == "i0" else float("nan")
+         for item in items]
+        for history in histories
+    ]
+"""
+
+
+@pytest.fixture(scope="module")
+def networks(shop):
+    planted.fit(shop, "gru4rec", "sasrec", epochs=3)
+    return shop
+
+
+@pytest.fixture
+def copy_of(tmp_path):
+    return lambda workspace: Workspace(shutil.copytree(workspace.folder, tmp_path / "copy"))
+
+
+def score_of(workspace, model, history, item):
+    lists = workspace.recommend(Who(history=tuple(history)), [model], 40).lists
+    return lists.set_index("item").loc[item, "score"]
+
+
+@pytest.mark.parametrize("model", ["gru4rec", "sasrec"])
+@pytest.mark.parametrize("versus", [None, "i30"])
+def test_integrated_gradients_add_up_to_the_change_from_blank_events(networks, model, versus):
+    who = Who(history=HISTORY)
+    found = networks.explain(who, model, versus=versus)
+    assert not found.skipped
+    network = Host(networks.store).model(model).network
+    blank = network.logits(network(np.full((1, len(HISTORY), 4), -1))[:, -1]).numpy()[0]
+    blank = dict(zip(load_case(networks.reader, who).vocabulary.items.names, blank, strict=True))
+    change = found.value - blank[found.item.item] + blank.get(versus, 0)
+    assert found.attributions["ig"].values.sum() == pytest.approx(change, rel=0.02)
+    totals = found.totals().set_index("method").loc["expected-gradients"]
+    assert abs(totals["gap"]) < 0.3 * abs(totals["sum"])
+
+
+def test_events_beyond_a_networks_reach_get_no_gradient(networks):
+    found = networks.explain(Who(history=(*["i1"] * 3, *["i2"] * 50)), "gru4rec", level="item")
+    assert found.attributions["ig"].values[0] == 0 != found.attributions["ig"].values[1]
+
+
+@pytest.mark.parametrize("model", ["gru4rec", "sasrec", "item-knn", "sknn"])
+def test_recommend_confirms_the_numbers_and_the_counterfactual(networks, model):
+    found = networks.explain(Who(history=HISTORY), model)
+    item = found.item.item
+    whole = score_of(networks, model, HISTORY, item)
+    shorter = [score_of(networks, model, np.delete(HISTORY, at), item) for at in range(5)]
+    assert_allclose(
+        found.attributions["leave-one-out"].values, whole - np.array(shorter), atol=1e-4
+    )
+    kept = tuple(np.delete(HISTORY, found.counterfactual.remove))
+    top = networks.recommend(Who(history=kept), [model], 1).lists["item"][0]
+    assert top == found.counterfactual.new_top != item
+
+
+@pytest.mark.parametrize("model", ["gru4rec", "sasrec", "sknn", "popular", "random"])
+@pytest.mark.parametrize("history", [(), ("nobody's",), ("i1", "nobody's", "i1")])
+def test_empty_histories_and_unseen_items(networks, model, history):
+    who = Who(history=history)
+    found = networks.explain(who, model)
+    assert [unit.label for unit in found.units] == list(history)
+    assert not found.table().query('label == "nobody\'s"')["shap"].any()
+    assert found.sentences[0].replace("'", "&#39;") in networks.explanation_page(who, found)
+
+
+def test_a_what_if_ranks_as_the_edited_history_does(networks):
+    edit = Edit(events=(4, 0, 1), remove=(1,), add=({"item": "i30"},))
+    found = networks.what_if(Who(history=HISTORY), edit, ["sasrec", "item-knn"], 3)
+    typed = Who(history=("i8", "i3", "i30"))
+    expected = networks.recommend(typed, ["sasrec", "item-knn"], 3).lists
+    assert found.lists.query("rank <= 3")["item"].tolist() == expected["item"].tolist()
+    assert found.timeline["origin"].tolist() == [4, 0, -1]
+    edited = networks.explain(Who(history=HISTORY), "sasrec", edit=edit)
+    assert edited.parts("shap") == networks.explain(typed, "sasrec").parts("shap")
+
+
+def test_the_global_view_finds_that_item_knn_ignores_calls_and_follows_the_item(insurer):
+    by_modality = insurer.drivers("item-knn", by="modality").table.set_index("behaviour")
+    assert by_modality["share"].to_dict() == {"web": 1, "call": 0}
+    top = insurer.top_items("item-knn").iloc[0]
+    found = insurer.drivers("item-knn", item=top["item"])
+    assert found.among == top["cases"] and found.table["behaviour"][0].startswith(top["name"])
+    assert insurer.drivers("item-knn", numbers=[3, 5]).cases == 2
+    with pytest.raises(InputError, match="no case 99999"):
+        insurer.drivers("item-knn", numbers=[99999])
+
+
+def test_the_command_gives_what_another_process_gives(insurer, reclens, tmp_path):
+    case = insurer.browse("latest").sort_values("events")["case"].iloc[-1]
+    page = tmp_path / "why.html"
+    arguments = ("--case", case, "--model", "item-knn", "--remove", "0", "--report", page)
+    printed = reclens("explain", insurer.folder, *arguments, "--json").json
+    found = insurer.explain(Who(case=int(case)), "item-knn", edit=Edit(remove=(0,)))
+    assert not found.attributions["shap"].is_exact
+    assert printed["methods"] == found.to_json()["methods"]
+    assert {"model", "item", "score", "counterfactual"} <= set(printed)
+    text = page.read_text()
+    assert "Simulated data" in text and "what-if" in text and "http" not in text
+
+
+def test_the_users_function_may_give_no_score_or_hang(shop, copy_of, tmp_path):
+    (tmp_path / "own.py").write_text(OWN_MODELS)
+    with copy_of(shop) as workspace:
+        workspace.add_model("mine", python=f"{tmp_path / 'own.py'}:follows")
+        found = workspace.explain(Who(history=HISTORY), "mine", methods=["occlusion"])
+    assert_allclose(found.attributions["occlusion"].values, [0, 0, 0, 2], atol=1e-9)
+    assert (found.counterfactual.remove, found.counterfactual.new_top) == ([4], "i0")
+    with (
+        Workspace(workspace.folder, timeout=1) as impatient,
+        pytest.raises(ModelError, match="1 s"),
+    ):
+        impatient.explain(Who(history=("i1", "i1")), "mine")
+
+
+def test_a_slow_model_gets_fewer_masks(shop, copy_of):
+    workspace = copy_of(shop)
+    assert affordable_samples(workspace.reader, "sknn") == 1024
+    entry = workspace.reader.manifest.models["sknn"]
+    workspace.store.publish_model("sknn", entry.model_copy(update={"scoring_seconds": 60.0}))
+    found = workspace.explain(Who(history=tuple(f"i{at}" for at in range(30))), "sknn")
+    assert found.samples == 64 and found.calls < 800
+
+
+def test_the_studies_store_their_tables(networks, copy_of):
+    workspace = copy_of(networks)
+
+    def tables(name):
+        run_study(Host(workspace.store), name, StudyOptions(models=("gru4rec",), cases=40))
+        return [exhibit.table for exhibit in workspace.study_result(name)]
+
+    thesis = tables("faithfulness")[0].set_index("method")["attribute_correlation"]
+    assert thesis.idxmax() == "Leave one group out"
+    swaps = tables("swapped-events")[1].groupby("condition")["mean"].mean()
+    assert swaps["strongest swap"] < swaps["no swap"]
+    assert set(tables("repeated-events")[0]["condition"]) == {"any events", "repeated events"}
+    ratios = tables("pair-effects")[0].set_index("method")["ratio"]
+    assert ratios.iloc[:7].min() == 1 > ratios["Pair effects as shown"]
+    assert workspace.faithfulness("gru4rec", cases=5).cases == 5
