@@ -19,7 +19,7 @@ from recsys_core.fairness.bands import check_edges
 from recsys_core.fairness.causes import adjusted_gaps
 from recsys_core.fairness.exposure import Exposure, exposure
 from recsys_core.fairness.flip import flip_sample
-from recsys_core.fairness.groups import Attribute
+from recsys_core.fairness.groups import Attribute, saved_bands
 from recsys_core.fairness.mitigation import (
     Mitigation,
     mitigate,
@@ -129,8 +129,8 @@ class Auditing(WorkspaceBase):
     def audit_attributes(self) -> dict[str, Attribute]:
         """What there is to audit by, with the bands that are saved or else the default ones."""
         found = available_attributes(self.reader, load_cohorts(self.store))
-        for name, edges in self._saved_bands().items():
-            found[name] = replace(found[name], edges=tuple(edges))
+        for name, edges in saved_bands(self.store).items():
+            found[name] = replace(found[name], edges=edges)
         return found
 
     def save_bands(self, attribute: str, edges: Sequence[float] | None) -> None:
@@ -155,7 +155,7 @@ class Auditing(WorkspaceBase):
         reference: Mapping[str, str] | None = None,
         seed: int = 0,
     ) -> Auditor:
-        edges = self._saved_bands() | dict(bands or {})
+        edges = saved_bands(self.store) | dict(bands or {})
         settings = AuditSettings(
             metric=check_metric(metric),
             k=self.cutoff(k),
@@ -178,12 +178,6 @@ class Auditing(WorkspaceBase):
         if chosen.kind == "cohort":
             raise InputError("Weights need an attribute: a cohort does not cover training cases.")
         return model, chosen, auditor.settings
-
-    def _saved_bands(self) -> dict[str, Sequence[float]]:
-        """Less those of attributes that a later import no longer has as numbers or bands."""
-        known = available_attributes(self.reader, {})
-        saved = self.store.setting("bands").items()
-        return {name: edges for name, edges in saved if name in known and known[name].can_band}
 
 
 def _models(auditor: Auditor, named: Names) -> list[str]:

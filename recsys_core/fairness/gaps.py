@@ -82,7 +82,8 @@ def _permute_suspects(
 ) -> Array:
     """Replace `p` where a fragile group could otherwise be confirmed, and say where that was."""
     cells = [(each, cell) for each in found for cell in range(len(each.gap))]
-    suspect = np.concatenate([is_fragile(each) & (each.robust_p < LEVEL) for each in found])
+    needed = LEVEL * GROUPS_SHARE / max(is_tested.sum(), 1)
+    suspect = np.concatenate([is_fragile(each, needed) & (each.robust_p < LEVEL) for each in found])
     for at in np.flatnonzero(suspect & is_tested):
-        p[at] = checked_p(totals, *cells[at], LEVEL * GROUPS_SHARE / is_tested.sum(), seed)
+        p[at] = checked_p(totals, *cells[at], needed, seed)
     return np.asarray(suspect)

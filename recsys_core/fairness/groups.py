@@ -20,6 +20,7 @@ from recsys_core.fairness.bands import (
     natural_order,
     quintile_edges,
 )
+from recsys_core.store.folder import Store
 from recsys_core.store.reader import Reader
 from recsys_core.store.tables import quoted
 
@@ -81,6 +82,12 @@ def list_attributes(reader: Reader) -> dict[str, Attribute]:
         return found
 
     return reader.remember("audit attributes", compute)
+
+
+def saved_bands(store: Store) -> dict[str, Edges]:
+    """The auditor's own, less those of attributes that a later import cannot band."""
+    known, saved = list_attributes(store.reader()), store.setting("bands")
+    return {n: tuple(edges) for n, edges in saved.items() if n in known and known[n].can_band}
 
 
 def read_grouping(reader: Reader, attribute: Attribute, numbers: range) -> Grouping:

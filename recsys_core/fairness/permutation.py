@@ -9,16 +9,21 @@ from recsys_core.fairness.population import Totals
 FEW_USERS = 100
 FEW_HITS = 30
 MOST_DEALT_USERS = 3000  # above this the formulas' two tests cover for each other
-ENOUGH_EXCEEDANCES = 25
+ENOUGH_EXCEEDANCES = 100
+BEYOND_DOUBT = 1e-4  # of the p-value that is needed
 DEALT_AT_ONCE = 2**17
 
 
-def is_fragile(found: Contrasts) -> Array:
-    """By cell: whether its smaller side has few users, or should expect few hits or misses."""
+def is_fragile(found: Contrasts, needed: float) -> Array:
+    """By cell: whether its smaller side has few users, or should expect few hits or misses.
+
+    Not so where both of the formulas' tests are far below the p-value that is `needed`.
+    """
     effective = np.minimum(found.own.effective_users, found.rest.effective_users)
     hits = effective * np.minimum(found.pooled, 1 - found.pooled)
     is_small = np.minimum(found.own.users, found.rest.users) <= MOST_DEALT_USERS
-    return np.asarray(is_small & ((effective < FEW_USERS) | (hits < FEW_HITS)))
+    is_thin = (effective < FEW_USERS) | (hits < FEW_HITS)
+    return np.asarray(is_small & is_thin & (found.p > BEYOND_DOUBT * needed))
 
 
 def checked_p(totals: Totals, found: Contrasts, cell: int, needed: float, seed: int) -> float:
@@ -31,7 +36,7 @@ def checked_p(totals: Totals, found: Contrasts, cell: int, needed: float, seed: 
     sides = totals.by_user(inside), totals.by_user(found.partition.pool & ~inside)
     small, large = sorted(sides, key=lambda side: len(side[0]))
     rng = np.random.default_rng(seed)
-    tail = _tail(small, large, float(found.correlation[cell]), round(12 / needed), rng)
+    tail = _tail(small, large, float(found.correlation[cell]), needed / 2, rng)
     return min(1.0, max(2 * tail, float(found.robust_p[cell])))
 
 
@@ -39,10 +44,13 @@ def _tail(
     small: tuple[Array, Array],
     large: tuple[Array, Array],
     correlation: float,
-    most_deals: int,
+    needed: float,
     rng: np.random.Generator,
 ) -> float:
-    """How often a deal gives as great a gap the same way. It stops once that is often (Besag)."""
+    """How often a deal gives as great a gap the same way.
+
+    It deals until that has happened often (Besag and Clifford), or is clearly rarer than `needed`.
+    """
     sums, cases = (np.concatenate(pair) for pair in zip(small, large, strict=True))
     weight = (1 - correlation) * cases + correlation * cases**2
     users = np.stack([sums, cases, weight])
@@ -57,7 +65,7 @@ def _tail(
     seen = distance(users[:, :size].sum(axis=1)[:, None])[0]
     hands = max(1, min(len(sums), DEALT_AT_ONCE) // size)  # that one shuffle deals
     deals = exceeded = 0
-    while deals < most_deals and exceeded < ENOUGH_EXCEEDANCES:
+    while exceeded < ENOUGH_EXCEEDANCES and deals * needed < 6 + 2 * exceeded:
         shuffles = range(max(1, min(deals + 200, DEALT_AT_ONCE // size) // hands))
         drawn = np.concatenate([rng.choice(len(sums), hands * size, False) for _ in shuffles])
         dealt = np.array([row[drawn].reshape(-1, size).sum(axis=1) for row in users])

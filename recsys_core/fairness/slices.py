@@ -115,8 +115,8 @@ class SliceSearch:
         checked = []
         for each in sorted(suspects, key=lambda each: each.p)[: 2 * MOST_SLICES]:
             found, p = self._contrasts(each.attributes), each.p
-            if is_fragile(found)[each.cell] and self._adjusted(found.robust_p)[each.cell] < LEVEL:
-                needed = 2 * LEVEL * SLICES_SHARE / self.tried
+            needed = 2 * LEVEL * SLICES_SHARE / self.tried
+            if is_fragile(found, needed)[each.cell] and found.robust_p[each.cell] < needed:
                 p = checked_p(self._totals, found, each.cell, needed, self._settings.seed)
             checked.append(_Suspect(each.attributes, each.cell, p))
         return sorted(checked, key=lambda each: each.p)[:MOST_SLICES]

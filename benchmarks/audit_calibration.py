@@ -1,0 +1,105 @@
+"""How often the audit raises a false alarm, how often its intervals cover, and what it finds.
+
+    python benchmarks/audit_calibration.py [--audits 1000] [--completejourney FOLDER]
+
+It prints the tables of docs/fairness.md. FOLDER holds the Complete Journey's Parquet files.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from audit_simulation import Scenario, audited, rates
+
+from recsys_core import Workspace
+from recsys_core.fairness.auditor import Auditor
+from recsys_core.fairness.settings import AuditSettings
+
+FAIR = {
+    "2,000 users, HR .30": Scenario(),
+    "400 users": Scenario(users=400),
+    "HR .02": Scenario(rate=0.02),
+    "400 users, HR .02": Scenario(users=400, rate=0.02),
+    "HR .97": Scenario(rate=0.97),
+    "One case per user": Scenario(skew=0),
+    "Very heavy users (up to 300 cases)": Scenario(skew=1.5),
+    "Correlation .7 within a user": Scenario(correlation=0.7),
+    "One small group has four times the cases": Scenario(busy_group=True),
+    "MRR": Scenario(graded=True),
+    "20,000 users": Scenario(users=20_000),
+}
+UNFAIR = {
+    "5 points for a group of 15%": Scenario(users=20_000, age_gap=0.05),
+    "5 points in an intersection, none in any one attribute": Scenario(
+        users=20_000, crossed_gap=0.05
+    ),
+}
+
+
+def print_rates(name, audits, truth):
+    shares = " | ".join(f"{share:.1%}" for share in rates(audits, truth).values())
+    print(f"| {name} | {shares} |", flush=True)
+
+
+def shuffles(people, groupings, values, count, rng):
+    """Audits in which each user has another's attributes, all of them together."""
+    _, first, user = np.unique(people, return_index=True, return_inverse=True)
+    for _ in range(count):
+        source = rng.permutation(first)[user]
+        yield audited(people, [replace(g, codes=g.codes[source]) for g in groupings], values)
+
+
+def complete_journey(folder, count, rng):
+    with TemporaryDirectory() as scratch:
+        workspace = Workspace(scratch)
+        workspace.import_data(
+            events=folder / "transactions.parquet", users=folder / "demographics.parquet"
+        )
+        workspace.train(["popular"])
+        auditor = Auditor(workspace.reader, {}, AuditSettings())
+        people, groupings = auditor.population.people, auditor.population.groupings
+        hits = workspace.case_metrics("popular", k=10)["hr"].to_numpy()
+    # Thinning keeps each household's share of the hits.
+    rare = hits * (rng.random(len(hits)) < 0.02 / hits.mean())
+    is_known = groupings[0].codes < len(groupings[0].labels) - 1
+    for whose, kept in (("all", np.ones_like(is_known)), ("described", is_known)):
+        groups = [replace(each, codes=each.codes[kept]) for each in groupings]
+        for values in (hits[kept], rare[kept]):
+            households = f"{whose} {len(np.unique(people[kept])):,} households"
+            name = f"Complete Journey, shuffled among {households}, HR {values.mean():.3f}"
+            print_rates(name, shuffles(people[kept], groups, values, count, rng), values.mean())
+
+
+def is_found(scenario, rng):
+    groups, slices = audited(*scenario.draw(rng))
+    if scenario.age_gap:
+        return (groups.set_index("group")["verdict"]["age 3"]) == "worse"
+    worse = slices.loc[slices["verdict"] == "worse", "conditions"]
+    planted = ({"gender 0", "income 0"}, {"gender 1", "income 1"})
+    return any(set(each.values()) in planted for each in worse)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--audits", type=int, default=1000)
+    parser.add_argument("--completejourney", type=Path)
+    arguments = parser.parse_args()
+    count = arguments.audits
+    print("| fair model | audits with any alarm | values covered | gaps covered |")
+    print("| --- | --- | --- | --- |")
+    for seed, (name, scenario) in enumerate(FAIR.items()):
+        rng = np.random.default_rng(seed)
+        print_rates(name, (audited(*scenario.draw(rng)) for _ in range(count)), scenario.truth)
+    if arguments.completejourney:
+        complete_journey(arguments.completejourney, count, np.random.default_rng(0))
+    print("\n| planted among 20,000 users | found |\n| --- | --- |")
+    for name, scenario in UNFAIR.items():
+        rng = np.random.default_rng(0)
+        found = np.mean([is_found(scenario, rng) for _ in range(max(count // 5, 1))])
+        print(f"| {name} | {found:.1%} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

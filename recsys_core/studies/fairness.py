@@ -1,0 +1,95 @@
+"""The thesis's fairness analysis as it was done, beside what the audit makes of the same groups."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, stdtr
+
+from recsys_core.cases.ragged import Array
+from recsys_core.evaluation.leaderboard import leaderboard
+from recsys_core.fairness.auditor import Auditor
+from recsys_core.fairness.groups import USUAL_ATTRIBUTES, list_attributes, saved_bands
+from recsys_core.fairness.settings import AuditSettings
+from recsys_core.fairness.verdicts import CONFIRMED, LEVEL
+from recsys_core.store.exhibit import Chart, Exhibit
+from recsys_core.store.reader import Reader
+from recsys_core.studies.study import Lab, Study, Variant
+
+MOST_MODELS = 4
+
+
+def wald_p(own: Array, rest: Array) -> float:
+    """Of two proportions, with every case taken as independent."""
+    error = np.sqrt(own.var() / len(own) + rest.var() / len(rest))
+    return float(2 * ndtr(-abs(own.mean() - rest.mean()) / error)) if error else np.nan
+
+
+def student_p(own: Array, rest: Array) -> float:
+    freedom = len(own) + len(rest) - 2
+    pooled = (own.var() * len(own) + rest.var() * len(rest)) / max(freedom, 1)
+    error = np.sqrt(pooled * (1 / len(own) + 1 / len(rest)))
+    return float(2 * stdtr(freedom, -abs(own.mean() - rest.mean()) / error)) if error else np.nan
+
+
+def _attributes(reader: Reader) -> tuple[str, ...]:
+    known = list_attributes(reader)
+    usual = [name for name in USUAL_ATTRIBUTES if name in known]
+    return tuple(usual or [name for name, each in known.items() if each.is_default])
+
+
+def _variants(lab: Lab) -> list[Variant]:
+    models = lab.options.models or leaderboard(lab.reader, lab.k)["model"][:MOST_MODELS]
+    return [{"model": model, "metric": metric} for model in models for metric in ("hr", "mrr")]
+
+
+def _run(lab: Lab, variant: Variant) -> pd.DataFrame:
+    model, metric = str(variant["model"]), str(variant["metric"])
+    by, bands = _attributes(lab.reader), saved_bands(lab.host.store)
+    settings = AuditSettings(metric, lab.k, by, bands=bands, seed=lab.options.seed)
+    auditor = Auditor(lab.reader, {}, settings)
+    rows, values = auditor.groups(model).dropna(subset="gap"), auditor.totals(model).values
+    test = wald_p if metric == "hr" else student_p
+    sides = (auditor.members(row.attribute, row.group) for row in rows.itertuples())
+    rows = rows.assign(uncorrected_p=[test(values[own], values[rest]) for own, rest in sides])
+    columns = ["attribute", "group", "cases", "value", "low", "high", "gap", "uncorrected_p"]
+    return rows[[*columns, "p_adjusted", "verdict"]]
+
+
+def _present(lab: Lab, table: pd.DataFrame) -> list[Exhibit]:
+    flagged = table[table["uncorrected_p"] < LEVEL]
+    text = (
+        "The thesis tests each group against the rest, with a Wald test for HR and a t test for "
+        "MRR. Those take cases as independent and make no correction. Here they flag "
+        f"{len(flagged)} of {len(table)} comparisons, where chance alone would flag about "
+        f"{LEVEL * len(table):.0f}. The audit confirms {flagged['verdict'].isin(CONFIRMED).sum()} "
+        "of those. File the audit, not this."
+    )
+    chart = Chart(
+        kind="dots", x="group", y="value", color="model", facet="metric", low="low", high="high"
+    )
+    return [
+        Exhibit("What the uncorrected tests flag", text, flagged.drop(columns=["low", "high"])),
+        *(
+            Exhibit(f"HR@{lab.k} and MRR@{lab.k} by {name}", "With 95% intervals.", rows, chart)
+            for name, rows in table.groupby("attribute", sort=False)
+        ),
+    ]
+
+
+def _obstacle(reader: Reader) -> str | None:
+    if not _attributes(reader):
+        return "it needs user attributes (--users)"
+    return None if reader.manifest.ready_models() else "no model is ready"
+
+
+STUDIES = [
+    Study(
+        name="fairness-tests",
+        title="Fairness, by the thesis's tests",
+        question="Which groups do uncorrected Wald and t tests flag, and which of those hold up?",
+        source="Thesis, section 4.5.2 and figures 4.14 to 4.16",
+        variants=_variants,
+        run=_run,
+        present=_present,
+        obstacle=_obstacle,
+    )
+]

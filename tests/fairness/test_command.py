@@ -1,0 +1,67 @@
+"""`reclens audit` and its report."""
+
+import html
+import re
+import shlex
+
+import pytest
+
+from recsys_core.errors import InputError
+
+HOSTILE = "<script>alert(1)</script> it's"
+KEYS = "model attribute group users cases value low high gap p_adjusted verdict"
+
+
+@pytest.fixture
+def unequal(logged, crowd):
+    blocks = [("f", "low", 400, 80), ("f", "high", 400, 240)]
+    blocks += [("m", "low", 400, 240), ("m", "high", 400, 240)]
+    cases = crowd("gender income", *blocks)
+    return logged(cases.assign(age=cases.index % 60 + 18, team=["a", HOSTILE] * 800))
+
+
+def test_json_has_the_promised_keys_and_a_gap_fails_a_pipeline(unequal, reclens):
+    found = reclens("audit", unequal.folder, "--by", "gender,income", "--k", 5, "--json").json
+    assert (found["metric"], found["k"]) == ("hr", 5)
+    assert all(set(KEYS.split()) <= row.keys() for row in found["groups"])
+    women, worst = found["groups"][0], found["slices"][0]
+    assert (women["group"], women["users"], women["verdict"]) == ("f", 800, "worse")
+    assert (women["value"], women["gap"]) == pytest.approx((0.4, -0.2))
+    assert worst["conditions"] == {"gender": "f", "income": "low"}
+    assert (worst["value"], worst["gap"]) == pytest.approx((0.2, -0.4))
+    assert (worst["model"], worst["verdict"]) == ("logged", "worse")
+
+    failed = reclens("audit", unequal.folder, "--fail-on-gap", code=1)
+    assert "serves people whose gender is f worse" in failed.stdout
+    reclens("audit", unequal.folder, "--fail-on-gap", "--by", "team")
+    assert "--margin" in reclens("audit", unequal.folder, "--margin", "5", code=2).stderr
+
+
+def test_the_report_stands_alone_and_its_command_reproduces_it(unequal, reclens, tmp_path):
+    unequal.save_bands("age", [45])
+    report = unequal.audit_report(margin=0.1, reference={"team": HOSTILE})
+    unequal.save_bands("age", None)
+    assert not re.search(r"<script|<link|<img|src=|href=|url\(", report)
+    assert report.index("gender is f worse") < report.index("<table") < report.index("<h2>Method")
+    assert unequal.reader.manifest.data.fingerprint in report
+    assert "does not establish compliance" in report
+
+    command = shlex.split(html.unescape(re.search(r"<pre>(.*)</pre>", report)[1]))
+    reclens(*command[1:-1], tmp_path / "again.html")
+    again = (tmp_path / "again.html").read_text(encoding="utf-8")
+    assert again.partition("<h2>")[2] == report.partition("<h2>")[2]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"models": "nobody"}, "No model named"),
+        ({"metric": "auc"}, "--metric"),
+        ({"reference": {"gender": "x"}}, "no group 'x'"),
+        ({"bands": {"gender": [1]}}, "gender"),
+        ({"min_users": 5000}, "--min-users"),
+    ],
+)
+def test_a_bad_request_names_its_cause(unequal, options, message):
+    with pytest.raises(InputError, match=message):
+        unequal.audit(**options)
