@@ -2,7 +2,10 @@
 
 import hashlib
 import os
+import time
 from contextlib import suppress
+from pathlib import Path
+from socket import gethostname
 from typing import Literal
 
 import psutil
@@ -10,12 +13,15 @@ from pydantic import BaseModel, ValidationError
 
 from recsys_core.store.folder import Store
 
+SILENT_SECONDS = 900  # after which work on another machine is taken to have died
+
 
 class Activity(BaseModel, frozen=True):
     key: str  # a model's name, or the key of a result
     state: Literal["queued", "running", "failed"]
     share: float = 0.0
     text: str = ""
+    machine: str
     process: int
 
 
@@ -29,7 +35,7 @@ class Activities:
         for file in sorted(self._folder.glob("*.json")):
             with suppress(FileNotFoundError, ValidationError):
                 activity = Activity.model_validate_json(file.read_bytes())
-                if psutil.pid_exists(activity.process):
+                if _is_alive(activity, file):
                     found[activity.key] = activity
         return found
 
@@ -41,7 +47,9 @@ class Activities:
         text: str = "",
     ) -> None:
         self._folder.mkdir(exist_ok=True)
-        activity = Activity(key=key, state=state, share=share, text=text, process=os.getpid())
+        activity = Activity(
+            key=key, state=state, share=share, text=text, machine=gethostname(), process=os.getpid()
+        )
         draft = self._folder / f"{_stem(key)}.{os.getpid()}"
         draft.write_text(activity.model_dump_json(), encoding="utf-8")
         draft.replace(draft.with_suffix(".json"))
@@ -55,6 +63,12 @@ class Activities:
 
     def is_cancelled(self, key: str) -> bool:
         return (self._folder / f"{_stem(key)}.cancel").exists()
+
+
+def _is_alive(activity: Activity, file: Path) -> bool:
+    if activity.machine == gethostname():
+        return bool(psutil.pid_exists(activity.process))
+    return time.time() - file.stat().st_mtime < SILENT_SECONDS
 
 
 def _stem(key: str) -> str:

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ from recsys_core.store.manifest import (
     ResultEntry,
 )
 from recsys_core.store.reader import TABLES_FILE, Attachments, Reader
+
+GRACE_SECONDS = 60.0  # for a reader to finish with a part that has just been replaced
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,22 @@ class Store:
                 (self._parts / name).mkdir()
                 yield NewPart(name, self._parts / name)
         finally:
-            self._remove_unused_parts()
+            self.remove_unused_parts()
+
+    def remove_unused_parts(self, grace_seconds: float = GRACE_SECONDS) -> None:
+        """Remove replaced parts, and those of killed writers. A live writer holds its lock."""
+        with self._lock():
+            used = self._used_parts()
+            for folder in self._parts.glob("*-" + "[0-9a-f]" * 12):
+                lock, replaced = folder.with_suffix(".lock"), folder.with_suffix(".replaced")
+                if replaced.exists() and time.time() - replaced.stat().st_mtime < grace_seconds:
+                    continue
+                with suppress(Timeout):
+                    FileLock(lock, blocking=False).acquire().lock.release()
+                    lock.unlink(missing_ok=True)
+                    replaced.unlink(missing_ok=True)
+                    if folder.name not in used:
+                        shutil.rmtree(folder, ignore_errors=True)
 
     def publish_data(self, entry: DataEntry, models: dict[str, ModelEntry] | None = None) -> None:
         """Replace the data. Models of other data stay listed, but are no longer ready."""
@@ -130,19 +148,12 @@ class Store:
 
     def _save(self, manifest: Manifest) -> None:
         manifest.drop_outdated_results()
+        for replaced in self._used_parts() - manifest.parts():
+            (self._parts / f"{replaced}.replaced").touch()
         write_atomically(self._manifest_file, manifest.model_dump_json(indent=1))
 
-    def _remove_unused_parts(self) -> None:
-        """Remove replaced parts and those of killed writers. A live writer holds its lock."""
-        with self._lock():
-            used = self._stored().parts() if self.exists() else set()
-            for folder in self._parts.glob("*-" + "[0-9a-f]" * 12):
-                lock = folder.with_suffix(".lock")
-                with suppress(Timeout):
-                    FileLock(lock, blocking=False).acquire().lock.release()
-                    lock.unlink(missing_ok=True)
-                    if folder.name not in used:
-                        shutil.rmtree(folder, ignore_errors=True)
+    def _used_parts(self) -> set[str]:
+        return self._stored().parts() if self.exists() else set()
 
 
 def write_atomically(file: Path, text: str) -> None:

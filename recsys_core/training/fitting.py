@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -32,21 +33,23 @@ class Fit:
 
 
 def run_fit(folder: Path, fit: Fit) -> None:
-    started = time.monotonic()
     host = host_of(folder)
-    reader = host.reader
     activities = Activities(host.store)
+    try:
+        _fit_and_store(host, fit, partial(activities.set, fit.name, "running"))
+    finally:
+        activities.clear(fit.name)
 
-    def report(share: float, text: str) -> None:
-        activities.set(fit.name, "running", share, text)
 
+def _fit_and_store(host: Host, fit: Fit, report: Callable[[float, str], None]) -> None:
+    started, reader = time.monotonic(), host.reader
     report(0, "fitting")
     data = replace(training_data(reader), report=report)
     config = dict(fit.config)
     if fit.trials:
         from recsys_core.training.tuning import tune
 
-        config |= tune(host, fit.name, data, trials=fit.trials, seed=fit.seed)
+        config |= tune(host, fit.name, data, trials=fit.trials, seed=fit.seed, fixed=config)
     model = fit_model(host, fit.name, data, seed=fit.seed, config=config)
     entry = ModelEntry(
         spec=fit.name,
