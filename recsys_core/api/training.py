@@ -78,11 +78,13 @@ class Training(WorkspaceBase):
         tune: int = 0,
         configs: Mapping[str, Mapping[str, Any]] | None = None,
         again: bool = False,
+        scheduler: str | None = None,
     ) -> Build:
         """Fit the default models, `["all"]` or those named, in the background.
 
         Models that are ready with this seed are skipped, unless `again`. `configs` holds settings
-        by model, and `tune` is a number of trials on the validation cases.
+        by model, and `tune` is a number of trials on the validation cases. `scheduler` is the
+        address of a Dask scheduler.
         """
         if not 0 <= seed < 2**31 or tune < 0:
             raise InputError("--seed and --tune take whole numbers from 0, below 2,147,483,648.")
@@ -90,7 +92,7 @@ class Training(WorkspaceBase):
         fits = plan_fits(
             self.reader.manifest, names, seed=seed, trials=tune, configs=configs or {}, again=again
         )
-        return Build(self.store, fits)
+        return Build(self.store, fits, scheduler)
 
     def train(self, models: Sequence[str] | None = None, **options: Any) -> pd.DataFrame:
         """`start_training`, waited for. A row per fit: its `model`, and its `error` or None."""

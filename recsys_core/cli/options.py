@@ -23,6 +23,9 @@ History = Annotated[
     str | None, typer.Option(metavar="A,B,C", help="Item ids of one session, oldest first.")
 ]
 Case = Annotated[int | None, typer.Option(metavar="N", help="A case by its number.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, help="Default: 8501 or the next free.")]
 Browser = Annotated[bool, typer.Option(help="Open the dashboard in a browser.")]
 Serve = Annotated[bool, typer.Option(help="Serve the dashboard, or only build and exit.")]

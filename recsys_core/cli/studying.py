@@ -19,6 +19,7 @@ def study(
     k: options.K = None,
     seed: options.Seed = 0,
     cases: Annotated[int | None, typer.Option(min=1, help="Use a sample of test cases.")] = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Run one of the papers' analyses, and store it for the Models page."""
@@ -29,7 +30,9 @@ def study(
         table = workspace.studies()[["study", "question", "stored", "obstacle"]]
         return print_json({"studies": records(table)}) if as_json else print_table(table)
     chosen = tuple(options.listed(models) or ()) or None
-    exhibits = workspace.study(name, models=chosen, metric=metric, k=k, seed=seed, cases=cases)
+    exhibits = workspace.study(
+        name, models=chosen, metric=metric, k=k, seed=seed, cases=cases, scheduler=scheduler
+    )
     if as_json:
         return print_json({"study": name, "tables": [e.to_json() for e in exhibits]}, workspace)
     label_if_simulated(workspace)

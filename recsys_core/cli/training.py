@@ -42,6 +42,7 @@ def train(
         list[str] | None, typer.Option("--set", metavar="MODEL.SETTING=VALUE", help="Repeatable.")
     ] = None,
     again: Annotated[bool, typer.Option("--again", help="Refit models that are ready.")] = False,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Fit models and score the test cases. Exits 1 if every fit failed."""
@@ -55,7 +56,12 @@ def train(
         configs.setdefault(model, {})[setting] = value
     workspace = options.workspace(folder)
     build = workspace.start_training(
-        options.listed(names), seed=seed, tune=tune, configs=configs, again=again
+        options.listed(names),
+        seed=seed,
+        tune=tune,
+        configs=configs,
+        again=again,
+        scheduler=scheduler,
     )
     if not build.models:
         say("Nothing to fit: the models are ready. --again refits them.")

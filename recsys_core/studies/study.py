@@ -1,8 +1,10 @@
 """The one mechanism behind every study: variants, a run for each, a stored table, charts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -20,8 +22,9 @@ from recsys_core.store.activity import Activities
 from recsys_core.store.exhibit import Exhibit, save_exhibits
 from recsys_core.store.manifest import ResultEntry
 from recsys_core.store.reader import Reader
+from recsys_core.training.cluster import Cluster
 from recsys_core.training.fitting import fit_model, training_data
-from recsys_core.training.host import Host
+from recsys_core.training.host import Host, host_of
 from recsys_core.training.outcomes import measure
 
 Variant = Mapping[str, str | int | float]
@@ -36,6 +39,7 @@ class StudyOptions:
     metric: str = "hr"
     seed: int = 0
     cases: int | None = None  # a sample of the test cases
+    scheduler: str | None = None  # a Dask scheduler, whose workers share out the variants
 
 
 class Lab:
@@ -118,11 +122,13 @@ def run_study(host: Host, name: str, options: StudyOptions) -> None:
     if not variants:
         raise InputError(f"The study '{name}' has nothing to run on these models.")
     tables = []
+    results = _results(lab, study, variants)
     for done, variant in enumerate(variants):
         doing = ", ".join(map(str, variant.values()))
         Activities(host.store).set(result_key(name), "running", done / len(variants), doing)
-        table = study.run(lab, variant)
+        table = next(results)
         tables.append(table.assign(**variant)[list(dict.fromkeys([*variant, *table.columns]))])
+    results.close()
     table = pd.concat(tables, ignore_index=True)
     named = set(table["model"]) if "model" in table else set()
     parts = [lab.reader.model_part(model) for model in named & set(manifest.ready_models())]
@@ -134,3 +140,19 @@ def run_study(host: Host, name: str, options: StudyOptions) -> None:
             details={"k": lab.k, "metric": options.metric, "seed": options.seed},
         )
         host.store.publish_result(result_key(name), entry)
+
+
+def _results(
+    lab: Lab, study: Study, variants: Sequence[Variant]
+) -> Generator[pd.DataFrame, None, None]:
+    if lab.options.scheduler is None:
+        yield from (study.run(lab, variant) for variant in variants)
+        return
+    with closing(Cluster(lab.options.scheduler)) as cluster:
+        run = partial(cluster.call, _run_variant, lab.host.store.folder, study.name, lab.options)
+        with ThreadPoolExecutor(cluster.workers) as lanes:
+            yield from lanes.map(run, variants)
+
+
+def _run_variant(folder: Path, name: str, options: StudyOptions, variant: Variant) -> pd.DataFrame:
+    return all_studies()[name].run(Lab(host_of(folder), options), variant)

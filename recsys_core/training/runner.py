@@ -1,4 +1,4 @@
-"""Running fits side by side in child processes. One that fails stops nothing else."""
+"""Running fits side by side here or on a cluster. One that fails stops nothing else."""
 
 import threading
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from recsys_core.models.registry import find_spec
 from recsys_core.store.activity import Activities
 from recsys_core.store.folder import Store
 from recsys_core.store.manifest import ModelEntry
+from recsys_core.training.cluster import Cluster
 from recsys_core.training.fitting import Fit, run_fit
 from recsys_core.training.process import Cancelled, ChildProcess
 
@@ -21,7 +22,8 @@ MOST_LANES = 4  # each holds its own copy of the training data
 class Build:
     """A queue of fits, started at once and worked through in the background."""
 
-    def __init__(self, store: Store, fits: Sequence[Fit]) -> None:
+    def __init__(self, store: Store, fits: Sequence[Fit], scheduler: str | None = None) -> None:
+        cluster = Cluster(scheduler) if scheduler else None
         self.models = [fit.name for fit in fits]
         self.quick_models = [name for name in self.models if find_spec(name).cost == 0]
         self.errors: dict[str, str] = {}
@@ -35,9 +37,11 @@ class Build:
         for name in self.models:
             self._activities.clear(name)
             self._activities.set(name, "queued")
-        lanes = max(1, min(cpu_count(), MOST_LANES, len(fits)))
+        self._cluster = cluster
+        room = cluster.workers if cluster else min(cpu_count(), MOST_LANES)
+        lanes = max(1, min(room, len(fits)))
         pool = ThreadPoolExecutor(lanes)
-        self._lanes = [pool.submit(self._work, cpu_count() // lanes) for _ in range(lanes)]
+        self._lanes = [pool.submit(self._work, max(1, cpu_count() // lanes)) for _ in range(lanes)]
         pool.shutdown(wait=False)
 
     def wait(self, models: Sequence[str] | None = None, timeout: float | None = None) -> bool:
@@ -51,13 +55,15 @@ class Build:
         self._stopped = True
         for lane in self._lanes:
             lane.result()
+        if self._cluster:
+            self._cluster.close()
 
     def _work(self, threads: int) -> None:
         process = ChildProcess(threads)
         try:
             while fit := self._next_fit():
                 try:
-                    self._run(process, fit)
+                    self._run(self._cluster or process, fit)
                 finally:
                     self._activities.clear(fit.name)
                     with self._changed:
@@ -76,7 +82,7 @@ class Build:
                 self._changed.wait()
         return None
 
-    def _run(self, process: ChildProcess, fit: Fit) -> None:
+    def _run(self, process: ChildProcess | Cluster, fit: Fit) -> None:
         def should_stop() -> bool:
             return self._stopped or self._activities.is_cancelled(fit.name)
 

@@ -1,0 +1,47 @@
+"""A real Dask scheduler and two workers on loopback."""
+
+import os
+import shutil
+import time
+
+import psutil
+import pytest
+from distributed import Client, LocalCluster
+from pandas.testing import assert_frame_equal
+
+from recsys_core import Workspace
+from tests import planted
+
+MODELS = ["gru4rec", "sknn", "popular"]
+CONFIGS = {"gru4rec": {"epochs": 4, "width": 16}}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as running:
+        yield running
+
+
+def test_a_cluster_gives_the_local_results_though_a_worker_dies_mid_fit(cluster, tmp_path):
+    local = Workspace(tmp_path / "local")
+    local.import_data(events=planted.chain_events(sessions=200))
+    shared = Workspace(shutil.copytree(local.folder, tmp_path / "shared"))
+    build = shared.start_training(MODELS, configs=CONFIGS, scheduler=cluster.scheduler_address)
+    while (fit := shared.activities()["gru4rec"]).state != "running":
+        time.sleep(0.05)
+    worker = psutil.Process(fit.process).parent()
+    with Client(cluster, set_as_default=False) as client:
+        assert worker.pid in client.run(os.getpid).values()
+    worker.kill()
+    assert "gru4rec" not in shared.ready_models()
+
+    planted.fit(local, "gru4rec", **CONFIGS["gru4rec"])
+    planted.fit(local, "sknn", "popular")
+    assert build.wait(timeout=240) and not build.errors
+    build.stop()
+    assert_frame_equal(shared.evaluate(5), local.evaluate(5))
+
+    here = local.study("cutoff", models=("sknn", "popular"))
+    there = shared.study("cutoff", models=("sknn", "popular"), scheduler=cluster.scheduler_address)
+    assert_frame_equal(here[0].table, there[0].table)
