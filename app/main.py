@@ -3,6 +3,7 @@
 import streamlit as st
 
 from app import selection
+from app.access import admit_or_stop
 from app.context import ASSETS, workspace
 from app.navigation import pages
 from app.progress import build_progress
@@ -10,8 +11,9 @@ from app.text import notice
 from recsys_core.errors import ReclensError
 
 st.set_page_config(page_title="reclens", page_icon=":material/search_insights:", layout="wide")
-st.logo(ASSETS / "logo.svg", size="large")
 st.html(ASSETS / "style.css")
+admit_or_stop()
+st.logo(ASSETS / "logo.svg", size="large")
 page = st.navigation(list(pages().values()), position="top")
 selection.restore()
 try:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from recsys_core.cli import options
-from recsys_core.cli.dashboard import dashboard, free_port
+from recsys_core.cli.dashboard import ADDRESS, check_access, dashboard, free_port
 from recsys_core.cli.printing import follow, say
 
 if TYPE_CHECKING:
@@ -41,13 +41,19 @@ def serve(
     folder: Annotated[Path | None, typer.Argument(metavar="[WS]")] = None,
     port: options.Port = None,
     browser: options.Browser = True,
+    host: Annotated[str, typer.Option(help="Any but loopback needs --sign-in.")] = ADDRESS,
+    sign_in: Annotated[
+        Path | None, typer.Option(metavar="FILE.toml", help="OIDC settings and an allow list.")
+    ] = None,
 ) -> None:
     """Open the dashboard. With no workspace, or an empty folder, it starts on the Data page."""
+    check_access(host, sign_in)
     workspace = options.workspace(folder or Path("workspaces", "first"))
     if workspace.exists() or (folder and not folder.is_dir()):
         workspace.summary()  # refuse a mistyped or damaged one here, not in the browser
     _stop_on_termination()
-    with dashboard(workspace.folder, free_port(port), browser=browser) as server:
+    port = free_port(port, host)
+    with dashboard(workspace.folder, port, browser=browser, host=host, sign_in=sign_in) as server:
         server.wait()
 
 

@@ -1,0 +1,34 @@
+"""The web server. Streamlit hands a download to anyone who has its link, so this checks first."""
+
+import json
+from pathlib import Path
+
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+# Streamlit has no public way to read its identity cookie outside a page.
+from streamlit.web.server.starlette.starlette_websocket import _get_signed_cookie_with_chunks
+
+from app.access import sign_in
+
+
+def guard_files(inner: ASGIApp) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        is_file = scope["type"] == "http" and scope["path"].startswith(
+            ("/media", "/_stcore/upload")
+        )
+        if is_file and (rules := sign_in()):
+            identity = _get_signed_cookie_with_chunks(
+                HTTPConnection(scope).cookies, "_streamlit_user"
+            )
+            if not (identity and rules.admits(json.loads(identity))):
+                return await PlainTextResponse("Sign in first.", 403)(scope, receive, send)
+        return await inner(scope, receive, send)
+
+    return guarded
+
+
+app = st.App(Path(__file__).with_name("main.py"), middleware=[Middleware(guard_files)])
