@@ -5,6 +5,7 @@ from recsys_core.api.calls import Calls
 from recsys_core.api.evaluating import Evaluating
 from recsys_core.api.explaining import Explaining
 from recsys_core.api.exporting import Exporting
+from recsys_core.api.forgetting import Forgetting
 from recsys_core.api.importing import Importing
 from recsys_core.api.mapping import Mapping
 from recsys_core.api.own_models import OwnModels
@@ -25,5 +26,6 @@ class Workspace(
     Calls,
     Studying,
     Exporting,
+    Forgetting,
 ):
     """A folder with one imported data set, its models and their results."""

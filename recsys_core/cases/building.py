@@ -78,7 +78,7 @@ def build_cases(db: DuckDBPyConnection, settings: CaseSettings) -> tuple[DataSum
         simulated=settings.simulated,
         notes=notes,
     )
-    return summary, _fingerprint(db, task, repeats)
+    return summary, fingerprint_of(db, task, repeats)
 
 
 def _task_module(task: Task) -> ModuleType:
@@ -183,7 +183,7 @@ def _capabilities(db: DuckDBPyConnection, timeline: Timeline, attributes: list[s
     return [name for name, is_present in present.items() if is_present]
 
 
-def _fingerprint(db: DuckDBPyConnection, *rules: str) -> str:
+def fingerprint_of(db: DuckDBPyConnection, *rules: str) -> str:
     """A digest of every stored row and of the rules that no table holds."""
     tables = db.execute(
         "SELECT table_name FROM duckdb_tables() WHERE NOT temporary ORDER BY ALL"
