@@ -1,0 +1,35 @@
+import pytest
+
+from recsys_core import Workspace
+from recsys_core.errors import InputError
+from tests import planted
+
+
+def states(workspace):
+    return workspace.models().set_index("model")
+
+
+def test_a_failure_is_kept_with_its_cause_and_stops_nothing(tmp_path):
+    workspace = Workspace(tmp_path)
+    workspace.import_data(events=planted.chain_events(sessions=60))
+    workspace.train(["sknn", "popular", "random"], configs={"sknn": {"neighbors": 5}})
+    assert states(workspace).loc[["sknn", "popular"], "state"].tolist() == ["failed", "ready"]
+    assert "neighbors" in states(workspace).loc["sknn", "reason"]
+    assert not workspace.activities()
+    assert workspace.train(["sknn", "popular"])["model"].tolist() == ["sknn"], "a rerun resumes"
+
+
+def test_models_of_other_data_are_not_ready(tmp_path):
+    workspace = Workspace(tmp_path)
+    workspace.import_data(events=planted.chain_events(sessions=60))
+    planted.fit(workspace, "popular")
+    workspace.store.publish_data(
+        workspace.reader.manifest.data.model_copy(update={"fingerprint": "x"})
+    )
+    assert workspace.evaluate().empty
+    assert "other data" in states(workspace).loc["popular", "reason"]
+
+
+def test_a_misspelt_model_is_refused_before_any_fit(shop):
+    with pytest.raises(InputError, match="Did you mean 'gru4rec'"):
+        shop.train(["popular", "gru4rek"])
