@@ -70,7 +70,10 @@ def find_cases(timeline: Timeline, settings: CaseSettings) -> Found:
     if given > TEST:
         text = "Without times or --test, users' last items are held out; of edges, a random one."
         notes.append(Note(kind="assumed", text=text))
-    clock = _round_clock(timeline, rounds, "test_share" in settings.model_fields_set)
+    is_one_round = len(np.unique(rounds[is_target & (rounds < given)])) == 1
+    clock = _round_clock(
+        timeline, rounds, is_one_round or "test_share" in settings.model_fields_set
+    )
     return replace(found, clock=clock, splits_by_time=False)
 
 

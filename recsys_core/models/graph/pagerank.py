@@ -53,7 +53,9 @@ class PageRank(Model[PageRankConfig]):
             self._search(data)
 
     def score(self, cases: Cases) -> Array:
-        return self._ranker(self.graph, self.votes).scores(self._walk, self.graph.starts(cases))
+        """In percent, as few PageRanks show in the decimals that a table has room for."""
+        ranker = self._ranker(self.graph, self.votes)
+        return 100 * ranker.scores(self._walk, self.graph.starts(cases))
 
     def falls_back(self, cases: Cases) -> Array:
         return ~np.isin(np.arange(len(cases)), self.graph.starts(cases).case)

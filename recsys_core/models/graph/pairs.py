@@ -5,7 +5,7 @@ computed from their content, so any history folds in at once.
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
@@ -21,11 +21,12 @@ from recsys_core.models.neural.backend import Tensor, tf
 from recsys_core.models.neural.network_model import Batch, NetworkConfig, NetworkModel
 
 MOST_VALIDATION_CASES = 2000
-VALIDATION_NEGATIVES = 16
+VALIDATION_NEGATIVES = 32
 
 
 class PairConfig(NetworkConfig):
     batch_size: PositiveInt = 512
+    patience: PositiveInt = 4  # the loss rests at what popularity gives before it falls again
     negatives: PositiveInt = 4
     latest: PositiveInt = 200_000  # runs to learn from
     pairs_per_epoch: PositiveInt = 100_000  # at most
@@ -77,10 +78,18 @@ class PairModel(NetworkModel[PairConfigT]):
         return ()
 
     def fit(self, data: TrainingData) -> None:
-        config = self.config
-        runs = past_runs(data, config.latest, with_validation=False)
-        pairs = Pairs.of_runs(runs)
-        past = content_matrix(runs)
+        held = Pairs.of_cases(data.validation.take(slice(-MOST_VALIDATION_CASES, None)))
+        self._learn(past_runs(data, self.config.latest, with_validation=False), held, data.report)
+        if self.vocabulary.task == "held-out" and self.losses is not None and len(held.items):
+            # Validation may hold an item of every user, which is too much to go without.
+            checks = self.losses[self.losses["cases"] == "validation"]
+            best = {"epochs": int(checks.set_index("epoch")["loss"].idxmin())}
+            twin = type(self)(self.config.model_copy(update=best), self.vocabulary, self.seed)
+            twin._learn(past_runs(data, self.config.latest), None, data.report)
+            self.network.set_weights(twin.network.get_weights())
+
+    def _learn(self, runs: Cases, held: Pairs | None, report: Callable[[float, str], None]) -> None:
+        config, pairs, past = self.config, Pairs.of_runs(runs), content_matrix(runs)
 
         def negatives(rng: np.random.Generator, count: int, each: int) -> Array:
             return rng.integers(self.vocabulary.n_items, size=(count, each))
@@ -92,11 +101,11 @@ class PairModel(NetworkModel[PairConfigT]):
                 batch = pairs.batch(which, negatives(rng, len(which), config.negatives))
                 yield *batch, *self.context(past, rng, pairs.rows[which])
 
-        held = Pairs.of_cases(data.validation.take(slice(-MOST_VALIDATION_CASES, None)))
-        everyone = np.arange(len(held.items))
-        drawn = negatives(np.random.default_rng(self.seed), len(everyone), VALIDATION_NEGATIVES)
-        validation = (*held.batch(everyone, drawn), *self.context(past, None, everyone[:0]))
-        self.train(self.loss, batches, [validation] if len(everyone) else [], data.report)
+        validation = []
+        if held and len(everyone := np.arange(len(held.items))):
+            drawn = negatives(np.random.default_rng(self.seed), len(everyone), VALIDATION_NEGATIVES)
+            validation = [(*held.batch(everyone, drawn), *self.context(past, None, everyone[:0]))]
+        self.train(self.loss, batches, validation, report)
 
     def score(self, cases: Cases) -> Array:
         return self.score_items(cases, np.arange(self.vocabulary.n_items))
