@@ -1,0 +1,124 @@
+"""How the models fare when they have fewer people to learn from."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from recsys_core.cases.ragged import Array
+from recsys_core.cases.training_data import TrainingData
+from recsys_core.errors import InputError
+from recsys_core.models.base import Model
+from recsys_core.models.registry import find_spec
+from recsys_core.store.exhibit import Chart, Exhibit
+from recsys_core.store.reader import Reader
+from recsys_core.studies.edited_scores import metric_label
+from recsys_core.studies.study import Lab, Study, Variant
+from recsys_core.training.refitting import Refitter
+
+PERCENTAGES = (10, 25, 50, 100)
+DRAWS = 5
+LEAST_TRAINING_CASES = 200
+SIZE = "% of people"
+_QUICK = ("popular", "svd", "user-knn", "ppr", "ppr-ga")
+_IF_READY = ("ppr-ga-undirected", "neumf", "ngcf")
+
+
+@dataclass(frozen=True)
+class SampledData(TrainingData):
+    """A share of the people. With one seed, a smaller share is part of every larger one."""
+
+    share: float = 1.0
+    seed: int = 0
+
+    @classmethod
+    def of(cls, data: TrainingData, share: float, seed: int) -> Self:
+        events, cases = data.events, data.cases
+        people = max(events.person.max(initial=0), cases.person.max(initial=0)) + 1
+        is_drawn = np.random.default_rng(seed).random(people) < share
+
+        def blanked(values: Array, blank: Any) -> Array:
+            """The others' events keep their rows, which the cases refer to, but say nothing."""
+            return np.where(is_drawn[events.person], values.T, blank).T
+
+        events = replace(
+            events,
+            codes=blanked(events.codes, -1),
+            person=blanked(events.person, -1),
+            session=blanked(events.session, -1),
+            bought=blanked(events.bought, False),
+            text=blanked(events.text, None),
+        )
+        kept = is_drawn[cases.person]
+        given = {field.name: getattr(data, field.name) for field in fields(TrainingData)}
+        given |= {"events": events, "cases": replace(cases.take(kept), events=events)}
+        given |= {"is_validation": data.is_validation[kept], "weights": data.weights[kept]}
+        return cls(**given, share=share, seed=seed)
+
+    def earlier(self) -> Self:
+        whole = TrainingData.load(self.reader, self.last_period - 1)
+        return self.of(replace(whole, report=self.report), self.share, self.seed)
+
+
+def fit_on_sample(lab: Lab, name: str, variant: Variant) -> Model[Any]:
+    """With the stored model's settings, if there is one. A draw sets the sample and the seed."""
+    manifest, seed = lab.reader.manifest, lab.options.seed + int(variant["draw"]) - 1
+    config = manifest.models[name].config if manifest.is_ready(name) else {}
+    data = SampledData.of(lab.data, int(variant[SIZE]) / 100, seed)
+    return Refitter(manifest, data, seed).fit(name, config)
+
+
+def sample_variants() -> list[Variant]:
+    return [{SIZE: size, "draw": draw} for size in PERCENTAGES for draw in range(1, DRAWS + 1)]
+
+
+def sampling_obstacle(reader: Reader) -> str | None:
+    summary = reader.summary
+    if summary.task == "logged":
+        return "it trains models, which takes an event log or edges"
+    if summary.train_cases < LEAST_TRAINING_CASES:
+        return f"it needs {LEAST_TRAINING_CASES} training cases, to have a tenth to learn from"
+    return None
+
+
+def _variants(lab: Lab) -> list[Variant]:
+    names = lab.options.models or (*_QUICK, *filter(lab.reader.manifest.is_ready, _IF_READY))
+    for name in names:
+        if obstacle := find_spec(name).obstacle(lab.reader.summary):
+            raise InputError(f"{name} does not apply to this workspace: {obstacle}.")
+    return [{"model": name, **sample} for name in names for sample in sample_variants()]
+
+
+def _run(lab: Lab, variant: Variant) -> pd.DataFrame:
+    return lab.result(fit_on_sample(lab, str(variant["model"]), variant))[["value"]]
+
+
+def _present(lab: Lab, table: pd.DataFrame) -> list[Exhibit]:
+    label = metric_label(lab)
+    draws = table.groupby(["model", SIZE], sort=False)["value"]
+    rows = draws.agg(**{label: "mean"}, lowest="min", highest="max", std="std").reset_index()
+    leaders = rows.loc[rows.groupby(SIZE)[label].idxmax()].set_index(SIZE)
+    least, whole = leaders.iloc[0], leaders.iloc[-1]
+    text = (
+        f"With {PERCENTAGES[0]}% of the people the highest {label} is {least[label]:.3f} "
+        f"({least['model']}), and with all of them {whole[label]:.3f} ({whole['model']}). The test "
+        f"cases stay the same. Bars span {DRAWS} draws of the people and the seed, and leave out "
+        "the test cases' own noise."
+    )
+    chart = Chart(kind="line", x=SIZE, y=label, color="model", low="lowest", high="highest")
+    return [Exhibit(f"{label} by the amount of training data", text, rows, chart)]
+
+
+STUDIES = [
+    Study(
+        name="data-size",
+        title="Less training data",
+        question="Which models hold up when they have only a share of the people to learn from?",
+        source="Thesis, table 2.5",
+        variants=_variants,
+        run=_run,
+        present=_present,
+        obstacle=sampling_obstacle,
+    )
+]
