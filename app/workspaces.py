@@ -1,25 +1,14 @@
 """The workspaces that a visitor can switch between: the one served, and those beside it."""
 
-import ipaddress
 import os
 import re
 from pathlib import Path
 
-import streamlit as st
-
 from app import selection
+from app.access import is_local
 from recsys_core.errors import InputError
 
 _NAME = r"\w[\w .-]{0,79}(?<![ .])"
-
-
-def is_local() -> bool:
-    """Whether the visitor sits at this machine, and so may name its files and import."""
-    address = str(st.get_option("server.address"))
-    try:
-        return ipaddress.ip_address(address).is_loopback
-    except ValueError:
-        return address == "localhost"
 
 
 def served_folder() -> Path:
@@ -52,7 +41,6 @@ def workspace_names() -> list[str]:
 
 def switch_to(name: str) -> None:
     """People, models and cohorts belong to one workspace, so their selection ends here."""
-    st.session_state["workspace"] = str(folder_named(name))
     other = None if name == served_folder().name else name
     selection.update(**dict.fromkeys(selection.everything()) | {"workspace": other})
 

@@ -2,13 +2,14 @@
 
 import streamlit as st
 
+from app.access import is_local
 from app.context import cached, workspace
 from app.navigation import go_to
 from app.tables import download
 from app.text import caption, counted, lead, render
 from app.views.data_import import show_import
 from app.views.data_training import show_training
-from app.workspaces import is_local, switch_to, workspace_names
+from app.workspaces import switch_to, workspace_names
 from recsys_core import Workspace
 
 SECTIONS = ("This workspace", "Import files")

@@ -68,6 +68,10 @@ def show_file(file: str, encoding: str | None) -> Choice | None:
         return None if mapping is None else Choice(file, role, mapping=mapping)
 
 
+def field_label(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
 def _preview(file: str, encoding: str | None) -> Preview:
     # Kept in the session, not in a shared cache, so that an upload goes when its visitor does.
     previews = st.session_state.setdefault("previews", {})
@@ -86,14 +90,14 @@ def _confirm_mapping(file: str, role: str, seen: Preview) -> dict[str, str] | No
     mapping = {}
     for at, name in enumerate(name for name in FIELDS[role] if is_full or name not in rare):
         chosen = places[at % 3].selectbox(
-            plain(name),
+            field_label(name),
             columns,
             index=columns.index(suggested.get(name, _NONE)),
             key=f"map {file} {role} {name}",
         )
         mapping[name] = "" if chosen == _NONE else chosen
     if lacking := [group for group in NEEDS[role] if not any(map(mapping.get, group))]:
-        notice(f"Choose the column for {' or '.join(lacking[0])}.", "warning")
+        notice(f"Choose the column for {' or '.join(map(field_label, lacking[0]))}.", "warning")
         return None
     if role in ("users", "items"):
         caption("Every other column is kept as an attribute.")

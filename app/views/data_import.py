@@ -9,7 +9,7 @@ import streamlit as st
 
 from app.context import workspace
 from app.text import caption, notice, plain
-from app.views.data_files import Choice, show_file
+from app.views.data_files import Choice, field_label, show_file
 from app.workspaces import folder_named, switch_to, workspace_names
 from recsys_core import Workspace
 from recsys_core.errors import InputError, ReclensError
@@ -32,6 +32,7 @@ _DATES = {
     "unix": "Unix seconds",
     "unix-ms": "Unix milliseconds",
 }
+_REPEATS = {"": "Choose from the data", "allow": "Allow earlier items", "exclude": "Only new items"}
 _ENCODINGS = ("utf-8", "cp1252", "cp1250", "cp1251", "utf-16", "shift_jis", "gb18030", "euc_kr")
 # A message names a flag of the command. On this page, that is one of these controls.
 _CONTROLS = {
@@ -125,12 +126,14 @@ def _reading_options() -> dict[str, Any]:
 def _case_options(roles: set[str]) -> dict[str, Any]:
     is_logged = "recommendations" in roles
     tasks = [task for task in _TASKS if (task == "logged") == is_logged]
-    one, two, three = st.columns(3)
+    one, two, three, four = st.columns(4)
     settings: dict[str, Any] = {
         "task": one.selectbox("Task", tasks, format_func=_TASKS.__getitem__)
     }
     if settings["task"] == "next-purchase":
-        settings["goal"] = three.text_input("Purchase action", placeholder="purchase")
+        settings["goal"] = four.text_input("Purchase action", placeholder="purchase")
+    if not is_logged:
+        settings["repeats"] = three.selectbox("Repeats", _REPEATS, format_func=_REPEATS.__getitem__)
     if not is_logged and "test" not in roles:
         percent = two.number_input("Test share (%)", 1, 90, 10, help="The latest cases.")
         settings["test_share"] = percent / 100
@@ -166,7 +169,9 @@ def _listed(text: str) -> list[str]:
 
 
 def _in_this_pages_words(message: str) -> str:
-    message = re.sub(r"--map (?:\w+\.)?(\w+)=\w*", r"the file's “\1” box", message)
+    message = re.sub(
+        r"--map (?:\w+\.)?(\w+)=\w*", lambda m: f"the “{field_label(m[1])}” box", message
+    )
     message = message.replace("give --replace", "tick “Replace”")
     for flag, control in _CONTROLS.items():
         message = re.sub(rf"{flag}\b", f"“{control}”", message)

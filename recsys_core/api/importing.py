@@ -156,7 +156,8 @@ def _possibilities(summary: DataSummary) -> list[Finding]:
             blocked[spec.obstacle(summary)].append(spec.name)
         models = f"{len(blocked.pop(None, []))} of the {len(all_specs())} built-in models apply."
         for obstacle, names in blocked.items():
-            models += f" Not {listed(names, 3)}: {obstacle}."
+            alike = f", like {len(names) - 1} more," if len(names) > 1 else ""
+            models += f" {names[0]}{alike} does not: {obstacle}."
         pages = "Recommendations, Explanation, Map and Models work once a model is trained."
     if summary.attributes:
         pages += f" Fairness can compare users by {listed(summary.attributes)}."

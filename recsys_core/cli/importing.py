@@ -51,6 +51,9 @@ _FLAGS = {
         "--task-gap", "DAYS", "The pause that ends a purchase's history.", float
     ),
     "cleaning": _flag("--clean", "KEY=VALUE", "Such as min_session_events=3.", list[str]),
+    "simulated": Annotated[
+        bool | None, typer.Option("--simulated", help="Label the data as made up, everywhere.")
+    ],
     "replace": Annotated[
         bool | None, typer.Option("--replace", help="Replace the data that the workspace holds.")
     ],

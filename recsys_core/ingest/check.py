@@ -35,7 +35,7 @@ def check_sources(db: DuckDBPyConnection) -> list[Finding]:
 
 
 def _joins(db: DuckDBPyConnection, table: str, noun: str, thing: str) -> list[Finding]:
-    column = f"{thing}_id"
+    column, one = f"{thing}_id", "a user" if thing == "user" else "an item"
     listed = scalar(db, f"SELECT min({column}) FROM {thing}s")
     if listed is None:
         return []
@@ -45,11 +45,9 @@ def _joins(db: DuckDBPyConnection, table: str, noun: str, thing: str) -> list[Fi
             FROM {table} AS own LEFT JOIN {thing}s AS known ON own.{column} = known.{column}
             WHERE own.{column} IS NOT NULL"""
     ).fetchall()[0]
-    text = (
-        f"{share(joined, rows)} of the {noun} that have their {column} join to the {thing}s table."
-    )
+    text = f"{share(joined, rows)} of the {noun} that name {one} join to the {thing}s table."
     if not rows:
-        text = f"None of the {noun} has its {column}, so the {thing}s table is not used."
+        text = f"None of the {noun} names {one}, so the {thing}s table is not used."
     elif joined < rows / 10:
         text += f" Are the ids of one kind? Compare {stranger!r} with the table's {listed!r}."
     elif joined < rows and thing == "user":

@@ -154,7 +154,9 @@ class Mapping:
             if holders:
                 header = self.headers[holders[0]]
                 problem = f"{header.label} has no such column. {header.describe()}"
-            if not any(name in FIELDS[r] for r in self.headers):
+            if self.sources.format and not holders:
+                problem = f"--format {self.sources.format} has no use for it."
+            elif not any(name in FIELDS[r] for r in self.headers):
                 known = dict.fromkeys(name for r in self.headers for name in FIELDS[r])
                 problem = f"{name} is not a field. The fields are {', '.join(known)}."
             raise InputError(f"--map {entry}={column}: {problem}")

@@ -40,7 +40,9 @@ def find_header(rows: Sequence[Sequence[str]], expected: Expected) -> tuple[int,
     named = [n for n in wide if matches[n] > 1 or (matches[n] and wordy[n])]
     if named:
         best = max(named, key=lambda n: (matches[n], filled[n]))
-        if matches[best] > 1 or best == wide[0] or not expected.by_number:
+        # A row of data may hold a word such as "visit" or "product", but never "user_id".
+        names_an_id = expected.matches([c for c in rows[best] if key(c).endswith("id")])
+        if names_an_id or matches[best] > filled[best] / 2 or not expected.by_number:
             return best, True
     if expected.by_number:
         first = next(n for n, count in enumerate(filled) if count)

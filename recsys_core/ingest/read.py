@@ -11,7 +11,7 @@ from recsys_core.ingest.reader import Reader
 from recsys_core.ingest.reading import Reading
 from recsys_core.ingest.sources import Sources
 from recsys_core.ingest.users import read_users
-from recsys_core.store.tables import create_source_tables
+from recsys_core.store.tables import SOURCE_TABLES, create_source_tables
 
 __all__ = ["Reading", "read_sources"]
 
@@ -21,9 +21,13 @@ def read_sources(db: DuckDBPyConnection, sources: Sources) -> Reading:
     _check(sources)
     db.execute("SET TimeZone = 'UTC'; SET preserve_insertion_order = true")
     create_source_tables(db)
+    # The events are dropped once they are cases, so spare compressing them into the file.
+    db.execute("DROP TABLE source_events")
+    db.execute(f"CREATE TEMP TABLE source_events ({SOURCE_TABLES['source_events']})")
     reader = Reader(db, sources)
     if sources.format:
         reader.reading = format_reader(sources.format)(db, sources)
+        reader.mapping.used |= reader.reading.mapped
     for role in ("events", "test"):
         if (source := getattr(sources, role)) is not None:
             read_events(reader, source, role)
@@ -38,8 +42,7 @@ def read_sources(db: DuckDBPyConnection, sources: Sources) -> Reading:
         read_users(reader, sources.users)
     if sources.items is not None:
         read_items(reader, sources.items)
-    if not sources.format:
-        reader.mapping.check_used()
+    reader.mapping.check_used()
     if sources.item_attribute:
         stand_in(reader, sources.item_attribute)
     settle_events(reader)

@@ -25,7 +25,7 @@ class Reader:
         self.db = db
         self.sources = sources
         self.reading = Reading()
-        self.mapping = Mapping(sources)
+        self.mapping = Mapping(sources, self.reading.mapped)
 
     def find(self, *stems: str) -> Path | None:
         """The file in the format's folder with one of these names, whatever its extension."""

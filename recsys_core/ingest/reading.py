@@ -16,6 +16,7 @@ class Reading:
     task: Task | None = None
     goal: str | None = None
     repeats: Literal["allow", "exclude"] | None = None
+    mapped: set[str] = field(default_factory=set)  # the --map entries that found their column
 
     def note(self, kind: Literal["read", "assumed", "dropped"], text: str) -> None:
         note = Note(kind=kind, text=text)

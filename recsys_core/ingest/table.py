@@ -87,6 +87,8 @@ class Table:
         codes = []
         for entry in self.sources.missing:
             scope, _, code = entry.strip().lower().rpartition("=")
+            if not scope and code == "0" and column in ("rank", "score", "position"):
+                continue  # meant for an attribute: here it is the first place, or a real score
             if not scope or key(scope) in (column, key(self.names[column])):
                 codes += [code, f"{code}.0", f"{code},0"]
         return codes

@@ -28,7 +28,10 @@ def instant(table: Table, column: str) -> str:
     """SQL for the column as a UTC TIMESTAMP, NULL where missing."""
     raw, kind = quoted(column), table.type(column)
     if kind.startswith(("TIMESTAMP", "DATE")) and not table.declared_missing(column):
-        return f"make_timestamp(epoch_us({raw}))"
+        value = f"make_timestamp(epoch_us({raw}))" if "ZONE" in kind else f"{raw}::TIMESTAMP"
+        unlikely = f"{value} NOT BETWEEN '1800-01-01' AND '2200-01-01'"
+        table.refuse(column, unlikely, "is not a likely time. Declare it with --missing.")
+        return value
     asked = table.sources.date_format or ""
     text = table.text(column, (*MISSING, "none", "0000-00-00", "0000-00-00 00:00:00"))
     if "%" in asked:

@@ -25,6 +25,8 @@ def test_otto(read, tmp_path):
         ("0", "7", "clicks", moment),
         ("0", "5", "orders", moment),
     ]
+    with pytest.raises(InputError, match="otto has no use for it"):
+        read(format="otto", path=file, map={"item_id": "sku"})
 
 
 def test_recbole(read, tmp_path):

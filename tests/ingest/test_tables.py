@@ -73,6 +73,16 @@ def test_columns_by_number(read):
     assert result.rows("FROM users") == [("9", "1", "5")]
 
 
+def test_a_row_of_familiar_words_is_no_header(read):
+    result = read(events="u1,i1,visit,product\nu1,i2,buy,x\n", map={"user_id": 1, "item_id": 2})
+    assert result.events("item_id") == ["i1", "i2"]
+
+
+def test_a_code_of_zero_leaves_ranks_alone(read):
+    lists = {"recommendations": "user,item,rank\n1,a,0\n", "outcomes": "user,item\n1,a\n"}
+    assert read(**lists, missing=["0"]).rows("SELECT rank FROM recommendations") == [(0,)]
+
+
 def test_a_mapped_column_wins_in_every_file_that_has_it(read):
     result = read(
         events="Kunde,item_id,Vare\n1,wrong,a\n",

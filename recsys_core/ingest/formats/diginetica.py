@@ -7,8 +7,9 @@ from duckdb import DuckDBPyConnection
 from recsys_core.ingest.items import store_items
 from recsys_core.ingest.numbers import number
 from recsys_core.ingest.reader import Reader
-from recsys_core.ingest.reading import Reading
+from recsys_core.ingest.reading import Reading, counted
 from recsys_core.ingest.sources import Sources
+from recsys_core.ingest.sql import scalar
 from recsys_core.ingest.times import instant
 
 _COLUMNS = ["session_id", "user_id", "item_id", "timeframe", "eventdate"]
@@ -30,6 +31,16 @@ def read(db: DuckDBPyConnection, sources: Sources) -> Reading:
         FROM (SELECT session_id, min(time) AS day FROM source_events GROUP BY 1) AS s
         WHERE e.session_id = s.session_id"""
     )
+    shared = scalar(
+        db,
+        """UPDATE source_events AS e SET user_id = s.user_id
+        FROM (SELECT session_id, arg_min(user_id, (position, row)) AS user_id FROM source_events
+              WHERE user_id IS NOT NULL GROUP BY 1) AS s
+        WHERE e.session_id = s.session_id AND e.user_id <> s.user_id""",
+    )
+    if shared:
+        events = counted(shared, "event")
+        reader.reading.note("assumed", f"A session is its first user's: {events} name another.")
     reader.reading.note(
         "assumed", "The log gives days only, so each session starts at midnight of its first day."
     )

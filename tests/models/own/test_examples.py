@@ -25,10 +25,9 @@ def add(workspace, python, k):
     return workspace.evaluate(k=k)["hr"][0]
 
 
-def test_function(workspace):
-    add(workspace, EXAMPLES / "function_model.py:score", 1)
-    listed = workspace.recommend(Who(history=("i3", "i9")), k=2).lists
-    assert listed["item"].tolist() == ["i9", "i3"]
+def test_function():
+    score = runpy.run_path(EXAMPLES / "function_model.py")["score"]
+    assert score([["a", "c"], []], ["a", "b", "c"]).tolist() == [[0.8, 0, 1], [0, 0, 0]]
 
 
 def test_class(workspace):

@@ -1,0 +1,101 @@
+"""The Data page, in a browser, from an empty folder."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from recsys_core import Workspace
+from tests.browser import choose, settle
+
+DATA = Path(__file__).parents[2] / "data"
+
+
+@pytest.fixture(scope="module")
+def site(serve, tmp_path_factory):
+    empty = Workspace(tmp_path_factory.mktemp("workspaces") / "first")
+    return serve(empty), empty.folder.parent
+
+
+def start_import(page, url):
+    page.goto(f"{url}/data")
+    settle(page)
+    if (tab := page.get_by_text("Import files")).count():
+        tab.click()
+
+
+def import_as(page, name):
+    page.get_by_label("Save as workspace").fill(name)
+    page.keyboard.press("Enter")
+    settle(page)
+    page.get_by_role("button", name=re.compile("Import$")).click()
+
+
+def messy_files(folder):
+    lists, outcomes, users = (
+        pd.read_csv(DATA / f"{name}.csv") for name in ("recommendations", "outcomes", "users")
+    )
+    lists = lists.assign(rank=1 / lists["rank"]).set_axis(
+        ["User ID", "Model", "Product", "Score"], axis=1
+    )
+    text = "Lists shown in May\n\n" + lists.to_csv(sep=";", decimal=",", index=False)
+    (folder / "export (1).csv").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    outcomes = outcomes.astype({"user_id": float}).rename(columns={"item_id": "went for"})
+    outcomes.to_json(folder / "outcomes.jsonl", orient="records", lines=True)
+    users.loc[::3, "gender"] = " " + users["gender"].str.upper()
+    users = users.rename(columns={"user_id": "Customer No", "gender": "Sex"})
+    users.to_excel(folder / "customers.xlsx", startrow=2, index=False)
+    return [folder / name for name in ("export (1).csv", "outcomes.jsonl", "customers.xlsx")]
+
+
+def test_from_three_messy_files_to_the_audit_report(site, page, tmp_path):
+    url, folder = site
+    start_import(page, url)
+    page.locator("input[type=file]").set_input_files(messy_files(tmp_path))
+    expect(page.get_by_text("Choose the column for Item id")).to_be_visible()
+    expect(page.get_by_text("Every other column")).to_be_visible()
+    settle(page)
+    page.get_by_role("combobox", name="Item id").nth(1).click()
+    page.get_by_role("option", name="went for").click()
+    import_as(page, "audit")
+    expect(page.get_by_text("400 outcomes from 400 users")).to_be_visible()
+
+    lists, outcomes = (pd.read_csv(DATA / f"{n}.csv") for n in ("recommendations", "outcomes"))
+    hits = lists.query("rank <= 3").merge(outcomes).groupby("model").size() / len(outcomes)
+    board = Workspace(folder / "audit").evaluate(k=3)
+    assert dict(zip(board["model"], board["hr"], strict=True)) == pytest.approx(hits.to_dict())
+
+    page.get_by_role("button", name="Audit these lists").click()
+    page.wait_for_url("**/fairness*")
+    page.reload()  # the link keeps to the new workspace
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Report").first.click()
+    report = Path(download.value.path()).read_text(encoding="utf-8")
+    assert "candidate" in report
+    assert Workspace(folder / "audit").reader.manifest.data.fingerprint in report
+
+
+def test_a_doubtful_date_is_settled_and_then_training_is_cancelled(site, page, tmp_path):
+    url, folder = site
+    events = pd.read_csv(DATA / "events.csv", parse_dates=["time"])
+    events = events[events["time"].dt.day <= 12]
+    events.to_csv(tmp_path / "log.csv", index=False, date_format="%d/%m/%Y %H:%M:%S")
+    start_import(page, url)
+    page.get_by_label("Or name files").fill(str(tmp_path / "log.csv"))
+    page.keyboard.press("Control+Enter")
+    import_as(page, "log")
+    expect(page.locator(".notice.error")).to_contain_text("“Dates” day-first")
+    assert not (folder / "log").exists()
+
+    page.get_by_text("Reading options").click()
+    choose(page, "Dates", "Day first")
+    import_as(page, "log")
+    page.get_by_role("button", name="Train").last.click()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_text("Models to train")).to_be_visible()
+    workspace = Workspace(folder / "log")
+    assert workspace.summary().last_time == events["time"].max().isoformat()
+    assert "gru4rec" not in workspace.ready_models()
+    assert not workspace.activities()
