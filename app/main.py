@@ -8,6 +8,7 @@ from app.context import ASSETS, workspace
 from app.navigation import pages
 from app.progress import build_progress
 from app.text import notice
+from app.warming import warm_up
 from recsys_core.errors import ReclensError
 
 st.set_page_config(page_title="reclens", page_icon=":material/search_insights:", layout="wide")
@@ -20,6 +21,7 @@ try:
     if workspace().exists():
         build_progress()
         page.run()
+        warm_up()
     elif page.url_path == "data":
         page.run()
     else:

@@ -41,7 +41,7 @@ def show() -> None:
             notice(f"Ignored, as never seen in training: {', '.join(view.ignored[:20])}.")
         with st.container(horizontal=True, vertical_alignment="center"):
             if st.button("Why these?", type="primary", icon=":material/lightbulb:"):
-                go_to("explanation")
+                go_to("explanation", view="why")
             if st.button("See on the map", icon=":material/scatter_plot:"):
                 go_to("map")
         _show_agreement(found, view)

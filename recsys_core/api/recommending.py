@@ -15,7 +15,7 @@ from recsys_core.errors import InputError, ModelError
 from recsys_core.evaluation.browsing import Interest, browse
 from recsys_core.store.reader import Reader
 from recsys_core.training.outcomes import LIST_DEPTH
-from recsys_core.worker.recommending import live_list, warm_up
+from recsys_core.worker.recommending import live_list
 
 
 @dataclass(frozen=True)
@@ -86,10 +86,6 @@ class Recommending(WorkspaceBase):
 
     def save_cohort(self, name: str, cases: Sequence[int], description: str = "") -> None:
         save_cohort(self.store, name, cases, description)
-
-    def warm_up(self, models: Sequence[str]) -> None:
-        """Load models for live scoring now, so that the first request need not wait."""
-        self.worker.call(models, warm_up, Who(history=()), models)
 
     def _list(self, reader: Reader, who: Who, case: Cases, model: str, k: int) -> pd.DataFrame:
         lists, number = reader.model_table(model, "lists"), int(case.number[0])

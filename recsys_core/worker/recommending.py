@@ -1,7 +1,5 @@
 """Jobs that score a case live."""
 
-from collections.abc import Sequence
-
 import pandas as pd
 
 from recsys_core.cases.lookup import Who, load_case
@@ -13,8 +11,3 @@ def live_list(host: Host, who: Who, model: str, k: int) -> pd.DataFrame:
     """Columns `rank`, `item` (a code), `score` and `fallback`."""
     (outcomes,) = outcomes_of(host.model(model), load_case(host.reader, who), k)
     return outcomes.lists.drop(columns="case_no").assign(fallback=outcomes.served["fallback"][0])
-
-
-def warm_up(host: Host, who: Who, models: Sequence[str]) -> None:
-    for model in models:
-        live_list(host, who, model, 1)

@@ -1,0 +1,29 @@
+"""Loading the worker's libraries while the visitor reads their first page."""
+
+from contextlib import suppress
+from threading import Thread
+
+import streamlit as st
+
+from app.context import workspace
+from app.pickers import model_titles
+from recsys_core import Who, Workspace
+from recsys_core.cases.loading import test_numbers
+from recsys_core.errors import ReclensError
+
+
+def warm_up() -> None:
+    """Explain one case with the best built-in model. The user's own runs only when asked to."""
+    opened = workspace()
+    entries = opened.reader.manifest.models
+    if best := next((name for name in model_titles() if entries[name].spec), None):
+        _explain_once(opened, str(opened.folder), best)
+
+
+@st.cache_resource(show_spinner=False)
+def _explain_once(_opened: Workspace, folder: str, model: str) -> None:
+    def explain() -> None:
+        with suppress(ReclensError):  # the page reports it, if the visitor asks the same
+            _opened.explain(Who(case=test_numbers(_opened.reader)[-1]), model)
+
+    Thread(target=explain, daemon=True).start()
