@@ -5,7 +5,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from app.charts import AGAINST, FOR, GREY, chart_of, chart_text, draw, model_colour
+from app.charts import AGAINST, FOR, GREY, chart_of, chart_text, draw
 from app.context import workspace
 from app.pickers import model_titles
 from app.tables import download, table
@@ -51,37 +51,28 @@ def show_tradeoff(models: pd.DataFrame, titles: dict[str, str], measure: str) ->
         return
     names = rows["model"].map(titles)
     worst = rows["worst_attribute"].map(attribute_title) + " " + rows["worst_group"]
-    ends = [rows["worst_low"].min(), rows["high"].max()]
-    even = go.Scatter(
-        x=ends, y=ends, mode="lines", line={"color": GREY, "dash": "dot"}, hoverinfo="skip"
+    sides = {
+        "Everyone": rows[["value", "low", "high"]],
+        "Its worst group": rows[["worst_value", "worst_low", "worst_high"]],
+    }
+    long = pd.concat(
+        each.set_axis(["value", "low", "high"], axis=1).assign(of=side, title=names)
+        for side, each in sides.items()
     )
-    dots = go.Scatter(
-        x=rows["value"],
-        y=rows["worst_value"],
-        error_y={
-            "array": rows["worst_high"] - rows["worst_value"],
-            "arrayminus": rows["worst_value"] - rows["worst_low"],
-            "color": GREY,
-            "thickness": 1,
-            "width": 0,
-        },
-        mode="markers+text" if len(rows) <= 8 else "markers",
-        text=names.map(chart_text),
-        textposition="middle right",
-        marker={"color": list(map(model_colour, rows["model"])), "size": 11},
-        customdata=worst.map(chart_text),
-        hovertemplate="%{text}: %{x:.3f}<br>%{customdata}: %{y:.3f}<extra></extra>",
-    )
-    chart, numbers = st.columns(2, gap="large")
-    with chart:
-        layout = {"xaxis_title": f"{measure} of everyone", "yaxis_title": "Of its worst group"}
-        draw(go.Figure([even, dots]).update_layout(showlegend=False, **layout), "tradeoff", 380)
-    with numbers:
+    left, right = st.columns(2, gap="large")
+    with left:
+        layout = Chart(kind="dots", x="value", y="title", color="of", low="low", high="high")
+        chart, height = chart_of(long.reset_index(drop=True), layout)
+        chart.update_traces(marker={"size": 9, "color": AGAINST}, error_x_width=0)
+        chart.update_traces(marker_color=GREY, selector={"name": "Everyone"})
+        chart.update_xaxes(title=f"{measure}, with 95% intervals", rangemode="normal")
+        draw(chart.update_layout(scattermode="overlay"), "tradeoff", height + 30)
+    with right:
         columns = {"Model": names, measure: rows["value"], "Worst group": worst}
         table(pd.DataFrame(columns | {"Its value": rows["worst_value"]}).round(4), "worst-groups")
     caption(
-        "The nearer the dotted line, the more even. The worst group is the known one whose "
-        "interval ends lowest. Some group always is, so this alone shows no gap."
+        "The worst group is the known one whose interval ends lowest. Some group always is, so "
+        "this alone shows no gap."
     )
 
 
@@ -124,4 +115,4 @@ def _show_dots(rows: pd.DataFrame, titles: dict[str, str], measure: str) -> None
     chart.update_layout(
         xaxis_title=None, yaxis_title=f"{measure}, with 95% intervals", scattergap=0.5
     )
-    draw(chart, "models-by-group", height)
+    draw(chart.update_yaxes(rangemode="normal"), "models-by-group", height)

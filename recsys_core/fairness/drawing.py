@@ -21,7 +21,7 @@ LEGEND = (
 )
 HEAT_LEGEND = (
     "Orange is below the others and blue above, but only an outlined cell is a confirmed finding. "
-    "A dash is a cell that is suppressed, or that would give a suppressed one away."
+    "A hidden cell has too few users, or would let the figures of a few be worked out."
 )
 MOST_NAMED = 8  # suppressed groups in one line
 

@@ -31,9 +31,10 @@ def findings(audit: Audit, model: str, title: str | None = None) -> Findings:
     slices = audit.slices[(audit.slices["model"] == model) & (audit.slices["verdict"] == "worse")]
     confirmed = confirmed_gaps(groups)
     worse = confirmed[confirmed["verdict"] == "worse"]
-    # A group is better off because another is worse off, which has been said already.
-    better = confirmed[~confirmed["attribute"].isin(worse["attribute"])]
     is_unknown = worse["group"] == UNKNOWN
+    # A group is better off where another is worse off, which need not be said twice.
+    is_said = confirmed["attribute"].isin(worse.loc[~is_unknown, "attribute"])
+    better = confirmed[(confirmed["verdict"] == "better") & ~is_said]
     title = title or model
     gaps = [
         *(_gap_sentence(audit, title, row) for row in _merged(worse[~is_unknown])),

@@ -1,6 +1,9 @@
 """A test that deals whole users out to the two sides at random, for where formulas fail."""
 
+from collections.abc import Callable
+
 import numpy as np
+import pandas as pd
 
 from recsys_core.cases.ragged import Array
 from recsys_core.fairness.contrasts import Contrasts
@@ -47,10 +50,7 @@ def _tail(
     needed: float,
     rng: np.random.Generator,
 ) -> float:
-    """How often a deal gives as great a gap the same way.
-
-    It deals until that has happened often (Besag and Clifford), or is clearly rarer than `needed`.
-    """
+    """How often a deal gives as great a gap the same way. A close call takes more deals."""
     sums, cases = (np.concatenate(pair) for pair in zip(small, large, strict=True))
     weight = (1 - correlation) * cases + correlation * cases**2
     users = np.stack([sums, cases, weight])
@@ -63,12 +63,37 @@ def _tail(
         return np.asarray(gap / np.sqrt(dealt[2] / dealt[1] ** 2 + rest[2] / rest[1] ** 2))
 
     seen = distance(users[:, :size].sum(axis=1)[:, None])[0]
-    hands = max(1, min(len(sums), DEALT_AT_ONCE) // size)  # that one shuffle deals
+    deal = _dealer(users, size, rng)
     deals = exceeded = 0
-    while exceeded < ENOUGH_EXCEEDANCES and deals * needed < 6 + 2 * exceeded:
-        shuffles = range(max(1, min(deals + 200, DEALT_AT_ONCE // size) // hands))
-        drawn = np.concatenate([rng.choice(len(sums), hands * size, False) for _ in shuffles])
-        dealt = np.array([row[drawn].reshape(-1, size).sum(axis=1) for row in users])
+    while not _is_settled(exceeded, deals * needed):
+        dealt = deal(300 + deals // 3)
         exceeded += int((np.sign(seen) * distance(dealt) >= abs(seen) * (1 - 1e-9)).sum())
         deals += dealt.shape[1]
     return (exceeded + 1) / (deals + 1)
+
+
+def _dealer(users: Array, size: int, rng: np.random.Generator) -> Callable[[int], Array]:
+    """A function that gives the totals of up to so many random hands of `size` users."""
+    kind = pd.factorize(users[0] + 1j * users[1])[0]
+    counts = np.bincount(kind)
+    kinds = np.zeros((len(users), len(counts)))
+    kinds[:, kind] = users
+
+    def by_kind(deals: int) -> Array:
+        """Quicker where most users are like some other, as when hits are rare."""
+        deals = min(deals, DEALT_AT_ONCE // len(counts))
+        return np.asarray(kinds @ rng.multivariate_hypergeometric(counts, size, deals).T)
+
+    def by_user(deals: int) -> Array:
+        deals = min(deals, DEALT_AT_ONCE // size)
+        hands = min(len(kind) // size, deals)  # that one shuffle deals
+        drawn = [rng.choice(len(kind), hands * size, False) for _ in range(deals // hands)]
+        return np.asarray(users.take(np.reshape(drawn, (-1, size)), axis=1).sum(axis=2))
+
+    return by_kind if len(counts) < size else by_user
+
+
+def _is_settled(exceeded: int, allowed: float) -> bool:
+    """Whether to stop dealing (after Besag and Clifford), if `allowed` would just have passed."""
+    is_far_above = exceeded >= max(ENOUGH_EXCEEDANCES / 4, 8 * allowed)
+    return exceeded >= ENOUGH_EXCEEDANCES or is_far_above or allowed >= 6 + 2 * exceeded

@@ -27,28 +27,66 @@ def suppress(people: Array, groupings: Sequence[Grouping], smallest: int) -> Sup
 
     Any attribute's groups add up to the total, so another's hidden groups can be had together.
     They must therefore hold `smallest` users too. Where they do not, the next smallest group is
-    hidden with them or, if that is large, their cases are left out of the whole audit.
+    hidden with them or, if that is large, their cases are left out of the whole audit. So are those
+    of a few users who are all that is left of a wider group, as a town may be of a region.
     """
     kept = np.ones(len(people), dtype=bool)
     hidden = [np.zeros(len(each.labels), dtype=bool) for each in groupings]
     left_out: list[str] = []
-    at = 0
-    while at < len(groupings):
-        grouping, hide = groupings[at], hidden[at]
-        codes, persons = grouping.codes[kept], people[kept].astype(np.int64)
-        users = np.bincount(pd.unique(persons * len(hide) + codes) % len(hide), minlength=len(hide))
-        hide |= (users > 0) & (users < smallest)
-        at += 1
-        if not 0 < len(pd.unique(persons[hide[codes]])) < smallest:
-            continue
-        others = np.flatnonzero((~hide & (users > 0))[:-1])
-        if len(others) > 2 and users[others].min() < COVER_SIZE * smallest:
-            hide[others[users[others].argmin()]] = True
-        else:
-            kept &= ~hide[grouping.codes]
-            left_out.append(grouping.name)
-            at = 0  # the other attributes' groups have shrunk
-    return Suppression(kept, hidden, list(dict.fromkeys(left_out)))
+    while True:
+        persons, codes = people[kept].astype(np.int64), [each.codes[kept] for each in groupings]
+        for own, hide in zip(codes, hidden, strict=True):
+            _hide_small(persons, own, hide, smallest)
+        exposed = _remainders(persons, codes, hidden, smallest)
+        if not any(groups.any() for groups in exposed):
+            return Suppression(kept, hidden, list(dict.fromkeys(left_out)))
+        for grouping, groups in zip(groupings, exposed, strict=True):
+            kept &= ~groups[grouping.codes]
+            left_out += [grouping.name] if groups.any() else []
+
+
+def _hide_small(persons: Array, codes: Array, hide: Array, smallest: int) -> None:
+    users = np.bincount(pd.unique(persons * len(hide) + codes) % len(hide), minlength=len(hide))
+    hide |= (users > 0) & (users < smallest)
+    others = np.flatnonzero((~hide & (users > 0))[:-1])
+    has_cover = len(others) > 2 and users[others].min() < COVER_SIZE * smallest
+    if has_cover and _are_few(persons[hide[codes]], smallest):
+        hide[others[users[others].argmin()]] = True
+
+
+def _remainders(
+    persons: Array, codes: list[Array], hidden: list[Array], smallest: int
+) -> list[Array]:
+    """By attribute: hidden groups whose sum follows from the public ones, and has few users."""
+    exposed = [np.zeros_like(hide) for hide in hidden]
+    if not any(hide[own].any() for own, hide in zip(codes, hidden, strict=True)):
+        return exposed
+    # The last "attribute" is everyone, whose total counts as public.
+    sides = [*zip(codes, map(len, hidden), strict=True), (np.zeros(len(persons), dtype=int), 1)]
+    shared = np.block(
+        [
+            [np.bincount(a.astype(int) * m + b, minlength=n * m).reshape(n, m) for b, m in sides]
+            for a, n in sides
+        ]
+    )
+    is_public = np.append(~np.concatenate(hidden), True) & (shared.diagonal() > 0)
+    links = shared[:, is_public]
+    unexplained = shared - links @ np.linalg.pinv(links[is_public], 1e-11, hermitian=True) @ links.T
+    starts = np.cumsum([0, *map(len, hidden)])
+    for own, hide, start, found in zip(codes, hidden, starts, exposed, strict=False):
+        groups = np.flatnonzero(hide & (shared.diagonal()[start : start + len(hide)] > 0))
+        # Sums of hidden groups that leave nothing unexplained follow from the public ones.
+        sizes, sums = np.linalg.eigh(unexplained[np.ix_(start + groups, start + groups)])
+        solved = sums[:, sizes < 1e-4]
+        is_hidden = hide[own]
+        for together in np.unique(np.abs(solved @ solved.T) > 1e-4, axis=0):
+            if _are_few(persons[is_hidden][np.isin(own[is_hidden], groups[together])], smallest):
+                found[groups[together]] = True
+    return exposed
+
+
+def _are_few(persons: Array, smallest: int) -> bool:
+    return 0 < len(pd.unique(persons)) < smallest
 
 
 def cover_table(users: Array, hidden: Array, secret: Array, worth: Array, smallest: int) -> Array:

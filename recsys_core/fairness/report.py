@@ -119,12 +119,17 @@ def _section(auditor: Auditor, audit: Audit, overall: Any, is_detailed: bool) ->
 
 def _summary(audit: Audit, with_gaps: list[str]) -> str:
     models = len(audit.models)
+    groups = audit.groups
     if with_gaps:
         among = "" if models == 1 else f" for {len(with_gaps)} of {models} models"
-        return f"This audit confirms a gap between groups{among}."
-    if audit.groups["gap"].notna().any() and not (audit.groups["verdict"] == "inconclusive").any():
+        worse = groups.loc[groups["verdict"] == "worse", "group"]
+        text = f"This audit confirms a gap between groups{among}."
+        if len(worse) and (worse == UNKNOWN).all() and "worse" not in set(audit.slices["verdict"]):
+            text += " Only people with an unknown attribute are confirmed as served worse."
+        return text
+    if groups["gap"].notna().any() and not (groups["verdict"] == "inconclusive").any():
         return "This audit finds no material gap between the groups that it could compare."
-    return "This audit confirms no gap, but has too little data to rule one out in every group."
+    return "This audit confirms no gap, but it has too little data to rule one out."
 
 
 def _unknown_counts(audit: Audit) -> dict[str, str]:

@@ -102,3 +102,12 @@ def test_a_suppressed_group_cannot_be_opened_or_compared_with(logged, crowd):
     ):
         with pytest.raises(InputError, match="too few users"):
             attempt()
+
+
+def test_a_town_does_not_follow_from_its_region(logged, crowd):
+    north = [("north", "a", 100, 40), ("north", "b", 4, 0), ("north", "c", 3, 3)]
+    south = [("south", "d", 100, 40), ("south", "e", 8, 4), ("south", "f", 9, 4)]
+    audit = logged(crowd("region town", *north, *south)).audit()
+    assert hidden_groups(audit) == list("bcef")
+    users = audit.groups.set_index("group")["users"]
+    assert (users["north"] - users["a"], users["south"] - users["d"]) == (0, 17)

@@ -1,0 +1,72 @@
+"""The Fairness page in a real browser."""
+
+import shutil
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from recsys_core import Workspace
+from tests.browser import settle
+
+HOSTILE = "<img src=x onerror=alert(1)> **team**"
+
+
+def open_section(page, name):
+    page.get_by_role("radio", name=name, exact=True).click()
+    settle(page)
+
+
+def test_an_auditor_with_logged_lists_finds_a_gap_and_files_it(page, serve, tmp_path):
+    people = pd.DataFrame({"user_id": range(1205)})
+    number = people["user_id"]
+    age = number % 60 + 20
+    income = (number // 60 % 2).map({0: "250K+", 1: "Under 15K"}).mask(number >= 1200, "15-24K")
+    hit = number // 120 < (age < 60) * 4 + 3
+    workspace = Workspace(tmp_path / "logged")
+    workspace.import_data(
+        recommendations=people.assign(item_id="a", rank=1),
+        outcomes=people.assign(item_id=hit.map({True: "a", False: "b"})),
+        users=people.assign(age=age, income=income, team=(number % 2).map({0: "x", 1: HOSTILE})),
+    )
+    page.goto(serve(workspace))
+    expect(page.get_by_text("aged 60+ worse: HR@3 is 0.300, against 0.700")).to_be_visible()
+    page.get_by_role("button", name="Open the audit").click()
+    expect(page.get_by_text("Gender is absent")).to_be_visible()
+    rows = page.locator("table.audit tr")
+    expect(rows).to_contain_text(["60+", "Under 15K", "250K+", "15-24K", HOSTILE])
+    expect(rows.filter(has_text="60+")).to_contain_text("Served worse")
+    expect(rows.filter(has_text="15-24K")).to_have_text("15-24K Suppressed", use_inner_text=True)
+
+    page.get_by_role("button", name="Groups").click()
+    page.get_by_label("Bands start at", exact=True).fill("70")
+    page.keyboard.press("Enter")
+    expect(page.locator(".lead")).to_contain_text("aged 70+ worse")
+    page.keyboard.press("Escape")
+    with page.expect_download() as report:
+        page.get_by_role("button", name="Report").click()
+    assert "age=70" in report.value.path().read_text(encoding="utf-8")
+
+    for section, words in {
+        "Intersections": "100 users",
+        "All models": "confirmed for 1 of 1 models",
+        "Exposure": "Popularity bias",
+        "Mitigation": "it was not trained here",
+        "Why": "these are stored lists",
+    }.items():
+        open_section(page, section)
+        expect(page.get_by_text(words).first).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("Cases to open")).to_be_visible()
+
+
+def test_a_cohorts_link_leads_on_to_its_cases_explanations(page, serve, insurer, tmp_path):
+    workspace = Workspace(shutil.copytree(insurer.folder, tmp_path / "insurer"))
+    cases = workspace.case_metrics("sknn")
+    workspace.save_cohort("Missed", cases.loc[cases["hr"] == 0, "case"])
+    page.goto(f"{serve(workspace)}/fairness?cohort=Missed&model=sknn&audit=Why&margin=wide")
+    expect(page.locator(".lead")).to_contain_text("inside the cohort “Missed” worse: HR@3 is 0.000")
+    expect(page.get_by_text("which is not a number")).to_be_visible()
+    expect(page.get_by_text("does not read it")).to_be_visible()
+    settle(page)
+    page.get_by_role("button", name="a miss").first.click()
+    page.wait_for_url("**/explanation?**case=*")
