@@ -23,7 +23,7 @@ from recsys_core.explain.explanation import Explanation
 from recsys_core.explain.faithfulness import Verdict, judge
 from recsys_core.explain.request import Request
 from recsys_core.explain.sample import mean_checks
-from recsys_core.explain.subject import SAMPLES, affordable_samples
+from recsys_core.explain.subject import SAMPLES, affordable_samples, explainable_models
 from recsys_core.worker import explaining as jobs
 
 DRIVER_CASES, CHECKED_CASES = 300, 32
@@ -133,8 +133,7 @@ class Explaining(WorkspaceBase):
 
     def explainable_models(self) -> list[str]:
         """The ready models that can score an edited case. Stored lists cannot."""
-        entries = self.reader.manifest.models
-        return [m for m in self.ready_models() if entries[m].origin in ("built-in", "python")]
+        return explainable_models(self.reader)
 
     def top_items(self, model: str, limit: int = 50) -> pd.DataFrame:
         """The items that a model lists in most test cases: `item`, `name`, `cases`."""

@@ -35,7 +35,9 @@ def find_counterfactual(score: EditedScore) -> Counterfactual:
         np.put_along_axis(removed, sets, True, axis=1)
         tops, leads = search.rescore(removed)
         if (tops >= 0).any():
-            return search.result(removed[np.where(tops >= 0, leads, np.inf).argmin()], size)
+            # A change of the model's mind says more than an item that became eligible.
+            is_freed = ~score.target.case.eligible()[0, tops]
+            return search.result(removed[np.lexsort((leads, is_freed, tops < 0))[0]], size)
         size += 1
     found = search.guided() if size <= length else None
     if found is None:

@@ -85,7 +85,7 @@ def transcript(explanation: Explanation) -> str:
             "value": values[row.position],
             "weight": weight if weight > FAINT else 0.0,
         }
-        calls.setdefault(explanation.visit_label(row.position), []).append(sentence)
+        calls.setdefault(row.visit_name, []).append(sentence)
     return TEMPLATES.get_template("transcript.html").render(calls=calls)
 
 
@@ -143,7 +143,9 @@ def _heading(explanation: Explanation, at: int) -> str:
     unit = explanation.units[at]
     if unit.attribute:
         return "Profile"
-    return explanation.visit_label(unit.positions[-1]) if unit.kind >= 0 else ""
+    return (
+        str(explanation.timeline["visit_name"].iloc[unit.positions[-1]]) if unit.kind >= 0 else ""
+    )
 
 
 def _column(

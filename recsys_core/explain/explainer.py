@@ -14,15 +14,15 @@ from recsys_core.explain.counterfactual import find_counterfactual
 from recsys_core.explain.explanation import Explanation, Removal, Scored
 from recsys_core.explain.faithfulness import PAIRS, Verdict, check, judge
 from recsys_core.explain.methods.catalogue import DEFAULT_METHODS, NO_GRADIENTS, check_methods
-from recsys_core.explain.pairs import Pair, PairFit
+from recsys_core.explain.pairs import PairFit
 from recsys_core.explain.probe import Probe
 from recsys_core.explain.request import Request
 from recsys_core.explain.sentences import Narrator
 from recsys_core.explain.subject import SAMPLES, Subject
 from recsys_core.explain.target import Target
+from recsys_core.explain.units import visit_names
 from recsys_core.explain.words import word_effects
 
-MOST_PAIRS = 20
 SENTENCES_BY_WORD = 3
 FLAT = Verdict("flat", None, "No deletion moves this score, so there is nothing to attribute.")
 
@@ -38,7 +38,8 @@ def explain(subject: Subject, case: Cases, timeline: pd.DataFrame, request: Requ
     checks, curves = check(probe, found)
     verdict = FLAT if probe.score.is_flat else judge(checks)
     leading = _leading_method(found, checks, verdict)
-    values, pairs = found[leading].by_unit, _pairs(probe)
+    values = found[leading].by_unit
+    pairs = PairFit(probe.score).pairs() if probe.score.size > 1 else []
     narrator = Narrator(subject.title, probe, values)
     removal, removal_text = _counterfactual(probe, narrator, timeline)
     return Explanation(
@@ -47,14 +48,13 @@ def explain(subject: Subject, case: Cases, timeline: pd.DataFrame, request: Requ
         item=_scored(target, 0),
         versus=None if target.versus is None else _scored(target, 1),
         level=request.level,
-        task=vocabulary.task,
         is_edited=request.edit is not None,
-        timeline=timeline,
+        timeline=timeline.assign(visit_name=visit_names(timeline, vocabulary.task)),
         units=probe.score.units,
         groups=probe.groups,
         attributions=found,
         skipped=skipped,
-        sentences=narrator.sentences(pairs),
+        sentences=narrator.sentences(pairs, is_trusted=verdict.grade != "none"),
         leading_method=leading,
         verdict=verdict,
         checks=checks,
@@ -103,16 +103,6 @@ def _leading_method(
     return str(next((m for m in candidates if found[m].values.any()), candidates[0]))
 
 
-def _pairs(probe: Probe) -> list[Pair]:
-    score = probe.score
-    if score.size < 2 or score.is_flat:
-        return []
-    # Two or three units leave too few masks to tell recency from a pair.
-    fit = PairFit(score) if score.size > 3 else PairFit(score, ("units", "pairs"))
-    least = max(score.target.noise, 1e-3 * score.range)
-    return [pair for pair in fit.pairs()[:MOST_PAIRS] if abs(pair.value) > least]
-
-
 def _counterfactual(
     probe: Probe, narrator: Narrator, timeline: pd.DataFrame
 ) -> tuple[Removal | None, str]:
@@ -155,7 +145,7 @@ def _notes(subject: Subject, probe: Probe) -> list[str]:
         notes.append(f"To save time, each method tried only {probe.score.samples} edits.")
     if rest := next((unit for unit in probe.score.units if unit.is_rest), None):
         notes.append(
-            f"The history is long, so its {len(rest.positions):,} least telling events count as "
-            "one part."
+            f"The history is long, so {len(rest.positions):,} events that each matter little "
+            "count as one part."
         )
     return notes

@@ -10,7 +10,7 @@ from recsys_core.explain.attribution import Attribution
 from recsys_core.explain.faithfulness import Verdict
 from recsys_core.explain.groups import Groups
 from recsys_core.explain.pairs import Pair
-from recsys_core.explain.units import Level, Unit, positions_of, visit_label
+from recsys_core.explain.units import Level, Unit, positions_of
 from recsys_core.store.exhibit import Exhibit, records
 
 
@@ -39,7 +39,6 @@ class Explanation:
     item: Scored
     versus: Scored | None
     level: Level
-    task: str
     is_edited: bool
     timeline: pd.DataFrame  # of the history that was explained, edits included
     units: list[Unit]
@@ -64,9 +63,6 @@ class Explanation:
     def value(self) -> float:
         """What the attributions explain: the item's score, less that of `versus`."""
         return self.item.score - (self.versus.score if self.versus else 0.0)
-
-    def visit_label(self, position: int) -> str:
-        return visit_label(self.timeline, position, self.task)
 
     def parts(self, method: str) -> list[dict[str, Any]]:
         """A method's values, each with its positions, attribute, label and reason."""

@@ -110,7 +110,7 @@ def judge(table: pd.DataFrame) -> Verdict:
     """Of the methods whose order is no worse than chance, the one with the least error."""
     methods = table[(table["method"] != PAIRS) & table["relative_error"].notna()]
     if methods.empty:
-        text = "There is too little here to hold any edit back as a test, so none is preferred."
+        text = "These parts are too few to hold edits back as a test. Every combination was scored."
         return Verdict("untested", None, text)
     slack = -0.02 * methods["spread"]
     passed = methods[(methods["deletion"] >= slack) & (methods["insertion"] >= slack)]
@@ -118,8 +118,11 @@ def judge(table: pd.DataFrame) -> Verdict:
         text = "No method is good here: none ranks the events better than a random order does."
         return Verdict("none", None, text)
     best = passed.loc[passed["relative_error"].round(2).idxmin()]
-    title, explained = TITLES[best["method"]], round(max(1 - best["relative_error"] ** 2, 0), 2)
+    shares = (1 - table.set_index("method")["relative_error"] ** 2).clip(lower=0).round(2)
+    title, explained = TITLES[best["method"]], shares[best["method"]]
     finding = f"it predicts {explained:.0%} of how the score varies under edits that it never saw."
+    if explained < GOOD <= shares[PAIRS]:
+        finding += f" Allowing for pairs and recency would predict {shares[PAIRS]:.0%}."
     if explained >= GOOD:
         return Verdict("good", best["method"], f"Trust {title}: {finding}")
     if explained >= ROUGH:

@@ -11,6 +11,9 @@ from recsys_core.explain.masks import spread_masks
 from recsys_core.explain.score import EditedScore
 
 MOST_PAIRED = 16  # only the strongest units get a term for each pair of them
+MOST_PAIRS = 20
+FAINTEST = 1e-3  # of the range of the score
+SHORT = 8  # units; every mask of so few is scored, however slow the model
 DECAY = 0.6
 REFITS = 6
 Term = Literal["units", "pairs", "last", "length", "recency"]
@@ -33,14 +36,14 @@ class PairFit:
     """
 
     def __init__(self, score: EditedScore, terms: Sequence[Term] = TERMS) -> None:
-        self._terms = terms
+        # Two or three units have too few masks to tell recency from a pair, or to spare one.
+        is_tiny = score.size <= 3
+        self._terms = ("units", "pairs") if is_tiny else terms
         ends = np.array([max(unit.positions, default=-1) for unit in score.units])
         self._events = np.argsort(ends)[np.count_nonzero(ends < 0) :]
         masks = spread_masks(score)[0]
-        masks = masks[
-            masks.any(axis=1)
-        ]  # the empty case is often a cliff that no term should chase
-        values = score(masks)
+        masks = masks[masks.any(axis=1) | is_tiny]  # no term should chase the empty case's cliff
+        self._score, self._masks, values = score, masks, score(masks)
         slopes = np.linalg.lstsq(np.column_stack([np.ones(len(masks)), masks]), values)[0][1:]
         paired = np.sort(np.argsort(-np.abs(slopes), kind="stable")[:MOST_PAIRED])
         self._pairs = paired[np.array(np.triu_indices(len(paired), 1))]
@@ -51,7 +54,9 @@ class PairFit:
         self._centre, self._mean = features.mean(axis=0), values.mean()
         spread = values.std()
         self._weights = np.zeros(features.shape[1])
-        if spread > score.target.noise:
+        if is_tiny:
+            self._weights = np.linalg.lstsq(features - self._centre, values - self._mean)[0]
+        elif spread > score.target.noise:
             standard = (values - self._mean) / spread
             self._weights = spread * _ridge(features - self._centre, standard, self._block)
 
@@ -62,9 +67,22 @@ class PairFit:
     def pairs(self) -> list[Pair]:
         """The strongest first."""
         values = self._weights[self._block == self._terms.index("pairs")]
-        order = np.argsort(-np.abs(values), kind="stable")
         first, second = self._pairs.tolist()
-        return [Pair(first[at], second[at], float(values[at])) for at in order]
+        least = max(self._score.target.noise, FAINTEST * self._score.range)
+        strongest = np.argsort(-np.abs(values), kind="stable")[:MOST_PAIRS]
+        found = [Pair(first[at], second[at], float(values[at])) for at in strongest]
+        return [pair for pair in found if abs(pair.value) > least and self._holds(pair)]
+
+    def _holds(self, pair: Pair) -> bool:
+        """A short history has hardly more masks than the fit has terms, so measure the sign."""
+        score, both = self._score, [pair.first, pair.second]
+        if score.size > SHORT:
+            return True
+        others = self._masks[~self._masks[:, both].any(axis=1)]
+        one, other = np.eye(score.size, dtype=bool)[both]
+        together = score(others | one | other) + score(others)
+        gain = np.mean(together - score(others | one) - score(others | other))
+        return bool(gain * np.sign(pair.value) > score.target.noise)
 
     def _features(self, masks: Array) -> list[Array]:
         kept = masks.astype(float)

@@ -20,7 +20,6 @@ from recsys_core.explain.target import Target
 from recsys_core.explain.units import Level, history_units, profile_units
 
 MOST_HISTORY_UNITS = 40
-LEAST_HISTORY_UNITS = 8
 
 
 @dataclass(frozen=True)
@@ -40,12 +39,12 @@ class Probe:
         threshold: float | None = None,
     ) -> Self:
         samples = subject.samples_for(target.length)
-        most = max(LEAST_HISTORY_UNITS, min(MOST_HISTORY_UNITS, samples // 8))
+        most = min(MOST_HISTORY_UNITS, subject.samples // 8)
         units = shortlist(target, history_units(target.case, timeline, level), most)
         if subject.reads_profile:
             units += profile_units(target.case)[: MOST_UNITS - len(units)]
         # A fit needs several masks for each unit, however slow the model.
-        score = EditedScore(target, units, max(samples, 8 * len(units)))
+        score = EditedScore(target, units, max(samples, 6 * len(units)))
         if score.is_exhaustive:
             score(all_masks(score.size))  # in one batch, for every method
         return cls(score, find_groups(score, threshold), subject.background)

@@ -26,17 +26,19 @@ class Narrator:
         codes = pd.factorize(np.array(kinds, dtype=int))[0]
         # A cause is a unit with its repeats. The strongest in favour comes first.
         totals = np.bincount(codes, values)
+        self.in_favour = totals.clip(0).sum()
+        totals[codes[[unit.is_rest for unit in self.units]]] = 0  # too many things to be a cause
         order = np.argsort(-totals, kind="stable")
         self.causes = [np.flatnonzero(codes == code) for code in order]
         self.totals = totals[order]
         self.least = max(WORTH_SAYING * np.abs(totals).max(initial=0), self.target.noise)
 
-    def sentences(self, pairs: Sequence[Pair]) -> list[str]:
+    def sentences(self, pairs: Sequence[Pair], *, is_trusted: bool) -> list[str]:
         """The finding, and then its details."""
         named = self._main_causes()
         details = [self._repeats(), self._against(), self._channels(), self._pair(pairs)]
         order = None if self._order_among(named) else self._order()
-        return [self._finding(named), *filter(None, [order, *details])]
+        return [self._finding(named, is_trusted), *filter(None, [order, *details])]
 
     def counterfactual(self, found: Counterfactual, labels: Sequence[str]) -> str:
         top = self.target.name(self.target.top or 0)
@@ -55,17 +57,20 @@ class Narrator:
             text += " The history had ruled it out as a repeat."
         return text if found.is_proven else f"{text} A smaller deletion may exist."
 
-    def _finding(self, named: list[Array]) -> str:
+    def _finding(self, named: list[Array], is_trusted: bool) -> str:
         placed = self._placement()
-        if not self.target.length and not self.totals.any():
+        if not self.target.length and self.score.is_flat:
             return f"{placed} with no history to go on. That is its guess for anyone like this."
-        if not self.totals.any():
+        if self.score.is_flat:
             return f"{placed} whatever the history: no deletion that was tried moves the score."
+        if not named and (self.in_favour or not self.values.any()):
+            return f"{placed}, and no one part of the history stands out as the reason."
         if not named:
             return f"{placed}, and nothing in the history raises that."
         phrases = [self._phrase(cause) for cause in named]
         reasons = _listed(phrases)
         if ordered := self._order_among(named):
+            is_trusted = True  # the swap was scored, so this rests on no method's fit
             first, second = (phrases.pop(at) for at in sorted(ordered, reverse=True))
             first, second = (second, first) if ordered[0] < ordered[1] else (first, second)
             reasons = _listed([*phrases, f"{first} and then {second}; that order matters"])
@@ -75,8 +80,8 @@ class Narrator:
             return f"{placed}. What favours {self.target.name(self.target.item)} most is {reasons}."
         if self._needs_nothing():
             return f"{placed}, and would with no history too. What adds most is {reasons}."
-        if self.totals[: len(named)].sum() > self.totals.clip(0).sum() / 2:
-            return f"{placed} mainly because of {reasons}."
+        if self.totals[: len(named)].sum() > self.in_favour / 2:
+            return f"{placed}{' mainly' if is_trusted else ', perhaps'} because of {reasons}."
         return f"{placed} for many small reasons, led by {reasons}."
 
     def _placement(self) -> str:
@@ -102,7 +107,7 @@ class Narrator:
     def _main_causes(self) -> list[Array]:
         least = max(WORTH_SAYING * self.totals.max(initial=0), self.target.noise)
         named = self.causes[: min(int((self.totals > least).sum()), MOST_NAMED)]
-        enough = self.totals[:2].sum() > 0.6 * self.totals.clip(0).sum()
+        enough = self.totals[:2].sum() > 0.6 * self.in_favour
         return named[:2] if enough else named
 
     def _phrase(self, cause: Array) -> str:
@@ -166,7 +171,8 @@ class Narrator:
     def _pair(self, pairs: Sequence[Pair]) -> str | None:
         for pair in pairs:
             first, second = self.units[pair.first], self.units[pair.second]
-            if abs(pair.value) > 2 * self.least and (first.kind < 0 or first.kind != second.kind):
+            is_idle = first.is_rest or second.is_rest or first.kind == second.kind >= 0
+            if abs(pair.value) > 2 * self.least and not is_idle:
                 verb = "strengthen" if pair.value > 0 else "partly replace"
                 return f"For this model, {first.phrase} and {second.phrase} {verb} each other."
         return None

@@ -21,7 +21,7 @@ SAMPLES = 1024
 LONG_HISTORY = 512  # events; beyond it, fewer masks are sampled
 BACKGROUND_CASES = 100
 SECONDS_PER_METHOD = 2.0
-START_UP_SECONDS = 5.0
+START_UP_SECONDS = {"built-in": 5.0, "python": 1.0}  # of the scoring time, such as for a graph
 
 
 @dataclass(frozen=True)
@@ -55,12 +55,19 @@ class Subject:
         return max(LEAST_SAMPLES, int(self.samples * share))
 
 
+def explainable_models(reader: Reader) -> list[str]:
+    """The ready models that can score an edited case. Stored lists cannot."""
+    entries, ready = reader.manifest.models, reader.manifest.ready_models()
+    return [name for name in ready if entries[name].origin in ("built-in", "python")]
+
+
 def affordable_samples(reader: Reader, model: str) -> int:
     """Fewer for a model that was slow to score the test cases.
 
     It rests on the stored time, never on a clock, so that an answer does not vary with the load.
     """
-    seconds = reader.manifest.models[model].scoring_seconds - START_UP_SECONDS
+    entry = reader.manifest.models[model]
+    seconds = entry.scoring_seconds - START_UP_SECONDS.get(entry.origin, 0.0)
     per_case, samples = seconds / max(reader.summary.test_cases, 1), SAMPLES
     while samples > LEAST_SAMPLES and samples * per_case > SECONDS_PER_METHOD:
         samples //= 2

@@ -1,5 +1,6 @@
 """What an explanation divides a case into."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -13,6 +14,7 @@ from recsys_core.cases.ragged import Array, Ragged
 
 Level = Literal["action", "item", "session", "call", "sentence", "modality", "attribute"]
 LEVELS: tuple[Level, ...] = get_args(Level)
+LONGEST_QUOTE = 90
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ class Unit:
             return f"the profile’s {self.label}"
         if self.kind < 0:
             return self.label[0].lower() + self.label[1:]
-        return self.label if self.label.startswith("“") else f"“{self.label}”"
+        text = self.label.strip("“”").removesuffix(".")
+        return f"“{text}”" if len(text) <= LONGEST_QUOTE else f"“{text[:LONGEST_QUOTE]}…”"
 
 
 def event_kinds(events: Events, rows: Array) -> Array:
@@ -59,6 +62,9 @@ def history_units(case: Cases, timeline: pd.DataFrame, level: Level) -> list[Uni
         "attribute": 0 * each,
     }[level]
 
+    has_visits = level in ("session", "call", "sentence")
+    visits = visit_names(timeline, case.vocabulary.task) if has_visits else labels
+
     def unit(positions: Array) -> Unit:
         first, held = positions[0], tuple(positions.tolist())
         if level == "item" and items[first] >= 0:
@@ -69,7 +75,7 @@ def history_units(case: Cases, timeline: pd.DataFrame, level: Level) -> list[Uni
             return Unit("The history", held)
         if level == "modality" or (level == "call" and not is_call[first]):
             return Unit("The calls" if is_call[first] else "The web visits", held)
-        return Unit(visit_label(timeline, first, case.vocabulary.task), held)
+        return Unit(visits[first], held)
 
     members = Ragged.from_owners(pd.factorize(keys)[0], each, 0)
     return [unit(members[at]) for at in range(len(members))]
@@ -85,10 +91,15 @@ def profile_units(case: Cases) -> list[Unit]:
     return units
 
 
-def visit_label(timeline: pd.DataFrame, position: int, task: str) -> str:
-    channel, visit, time = (timeline[name].iloc[position] for name in ("channel", "visit", "time"))
-    noun = "Call" if channel == "call" else "Basket" if task == "next-basket" else "Visit"
-    return f"{noun} {visit}" + ("" if pd.isna(time) else f" ({time.day} {time:%b %Y})")
+def visit_names(timeline: pd.DataFrame, task: str) -> Array:
+    """For each event, its visit's name, such as "Call 2 (3 May 2025)"."""
+    names, counts = {}, Counter[str]()
+    for first in timeline.drop_duplicates("visit").itertuples():
+        noun = "Call" if first.channel == "call" else "Basket" if task == "next-basket" else "Visit"
+        counts[noun] += 1
+        day = "" if pd.isna(first.time) else f" ({first.time.day} {first.time:%b %Y})"
+        names[first.visit] = f"{noun} {counts[noun]}{day}"
+    return np.array([names[visit] for visit in timeline["visit"]], dtype=object)
 
 
 def positions_of(units: Sequence[Unit]) -> tuple[int, ...]:

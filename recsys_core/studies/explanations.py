@@ -18,7 +18,7 @@ from recsys_core.explain.pairs import TERMS, PairFit, Term
 from recsys_core.explain.probe import MOST_HISTORY_UNITS, Probe
 from recsys_core.explain.sample import case_checks, probes
 from recsys_core.explain.score import EditedScore
-from recsys_core.explain.subject import SAMPLES, Subject
+from recsys_core.explain.subject import SAMPLES, Subject, explainable_models
 from recsys_core.store.reader import Reader
 from recsys_core.studies import explanation_exhibits as exhibits
 from recsys_core.studies.study import Lab, Study, Variant
@@ -36,9 +36,7 @@ FITS: dict[str, tuple[Term, ...]] = {
 
 
 def _candidates(reader: Reader) -> list[str]:
-    entries, ready = reader.manifest.models, reader.manifest.ready_models()
-    live = [name for name in ready if entries[name].origin in ("built-in", "python")]
-    return [name for name in live if entries[name].spec not in ("popular", "random")]
+    return [name for name in explainable_models(reader) if name not in ("popular", "random")]
 
 
 def _obstacle(reader: Reader) -> str | None:

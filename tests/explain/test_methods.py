@@ -39,7 +39,7 @@ def test_shap_shares_a_joint_effect_equally_among_twelve_events():
     assert_allclose(values(found, "shap"), 0.5)
 
 
-@pytest.mark.parametrize("length", [3, 9, 20])
+@pytest.mark.parametrize("length", [2, 3, 4, 5, 9, 20])
 def test_every_method_recovers_an_additive_model(length):
     weights = dict(zip(ITEMS, np.random.default_rng(0).normal(size=length), strict=False))
     found = explained(weighted(**weights), list(weights))
@@ -109,6 +109,13 @@ def test_pair_effects_find_what_strengthens_and_what_replaces(length):
     assert_allclose([pair.value for pair in found.pairs], [3, -2], atol=0.01)
     errors = found.checks.set_index("method")["error"]
     assert errors["pairs"] < 0.05 * errors.drop("pairs").min()
+
+
+@pytest.mark.parametrize("history", ["ab", "abc", "cadb", "caedb"])
+def test_a_pair_is_found_in_a_short_history(history):
+    (pair,) = explained(lambda h: 3 * ({"a", "b"} <= set(h)) + len(h), history).pairs
+    assert (history[pair.first], history[pair.second]) == ("a", "b")
+    assert pair.value == pytest.approx(3, rel=0.1)
 
 
 def test_a_preference_for_the_last_event_links_only_the_final_two():

@@ -22,6 +22,7 @@ from app.views.explanation_parts.why import show_transcript
 from recsys_core import Who, Workspace
 from recsys_core.cases.describing import CaseView
 from recsys_core.cases.vocabulary import FIELDS
+from recsys_core.errors import ReclensError
 from recsys_core.explain.diagram import diagram, usual_methods
 from recsys_core.explain.edits import Edit, NewEvent
 from recsys_core.explain.explanation import Explanation
@@ -36,7 +37,7 @@ def show(who: Who, case: CaseView, found: Explanation, models: list[str]) -> Non
     with editor:
         st.markdown("#### Change the history")
         _edit_events(found.timeline)
-        _add_event(edit)
+        _add_event(who, edit, found.model)
         _edit_profile(case, edit)
     with results:
         st.markdown("#### How the models re-rank")
@@ -73,15 +74,21 @@ def _edit_events(timeline: pd.DataFrame) -> None:
         button("To the end", reorder_events, [*others, *moved])
 
 
-def _add_event(edit: Edit) -> None:
+def _add_event(who: Who, edit: Edit, model: str) -> None:
     common = cached(Workspace.common_events)().drop_duplicates("label").set_index("label")
     known = common[list(FIELDS)].astype(object).where(common.notna(), None).to_dict("index")
 
     def add(key: str, event: Callable[[str], NewEvent]) -> None:
-        if text := (st.session_state[key] or "").strip():
-            new = {field: value for field, value in event(text).items() if value}
-            store_edit(replace(edit, add=(*edit.add, new)))
-        st.session_state[key] = None
+        text, st.session_state[key] = (st.session_state[key] or "").strip(), None
+        if not text:
+            return
+        longer = replace(edit, add=(*edit.add, {k: v for k, v in event(text).items() if v}))
+        try:  # a mistyped id must not cost the edits so far
+            workspace().what_if(who, longer, [model])
+        except ReclensError as error:
+            st.toast(plain(str(error)))
+        else:
+            store_edit(longer)
 
     st.selectbox(
         "Add an event at the end",
@@ -134,10 +141,13 @@ def _edit_profile(case: CaseView, edit: Edit) -> None:
 
 def _show_lists(who: Who, edit: Edit, model: str, models: list[str]) -> None:
     titles = {name: title for name, title in model_titles().items() if name in models}
+    # The first choice stays while better models finish training.
+    usual = st.session_state.setdefault("compared models", list(titles)[:3])
     others = st.multiselect(
         "Models to compare",
         list(titles),
-        default=st.session_state.setdefault("compared models", list(titles)[:3]),
+        default=[name for name in usual if name in titles],
+        key="compared",
         format_func=titles.__getitem__,
         label_visibility="collapsed",
         placeholder="Add models to compare",

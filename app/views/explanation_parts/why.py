@@ -6,7 +6,8 @@ from app import selection
 from app.charts import show_exhibit
 from app.context import workspace
 from app.tables import table
-from app.text import caption, notice, render
+from app.text import caption, render
+from app.timeline import show_timeline
 from app.views.explanation_parts.editing import remove_counterfactual
 from recsys_core import Who
 from recsys_core.cases.describing import CaseView
@@ -19,11 +20,11 @@ from recsys_core.explain.methods.catalogue import METHODS
 def show(who: Who, case: CaseView, found: Explanation) -> None:
     main, side = st.columns([7, 3], gap="large")
     with main:
-        if found.units:
+        if found.verdict.grade == "flat" and not found.is_edited:
+            show_timeline(case)
+        elif found.units:
             st.html(diagram(found, *_drawing_choices(found)))
-        else:
-            notice("This case has no history, so there is nothing to attribute.")
-        show_transcript(found)
+            show_transcript(found)
     with side:
         _show_findings(who, case, found)
     if found.exhibits:
@@ -40,7 +41,8 @@ def show_transcript(found: Explanation) -> None:
         st.markdown("#### What was said")
         st.html(spoken)
         if "<mark" in spoken:
-            caption("Blue raises the score and orange lowers it. Underlined words matter most.")
+            words = " Underlined words matter most." if "<b " in spoken else ""
+            caption(f"Blue raises the score and orange lowers it.{words}")
         else:
             caption("Nothing that was said moves this score much.")
 
