@@ -18,7 +18,7 @@ from recsys_core.training.refitting import Refitter
 
 MOST_VALIDATION_CASES = 20_000
 UNWEIGHTED = {"view_weight": 1.0, "cyclic": False, "fade_days": None}
-RANKERS = ("two-stage", "two-stage-lite")
+RANKERS = ("two-stage", "two-stage-paper")
 BOOSTERS = {"LightGBM": "lightgbm", "XGBoost": "xgboost"}
 
 
@@ -123,7 +123,7 @@ def _present_boosters(lab: Lab, table: pd.DataFrame) -> list[Exhibit]:
     text = (
         f"{finding} in {xgboost['model']}: XGBoost changes {metric_label(lab)} by "
         f"{change:+.4f} ({low:+.4f} to {high:+.4f}). "
-        f"Its trees took {xgboost['cpu_seconds']:.1f} s of processor time, and LightGBM's "
+        f"Its ranker took {xgboost['cpu_seconds']:.1f} s of processor time, and LightGBM's "
         f"{lightgbm['cpu_seconds']:.1f} s. Both had the same candidates and features."
     )
     chart = Chart(kind="dots", x="value", y="booster", color="model", low="low", high="high")

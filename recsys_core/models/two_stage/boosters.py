@@ -1,4 +1,4 @@
-"""LambdaMART in LightGBM or XGBoost, behind one interface. Scores leave out the starting blend."""
+"""LambdaMART in LightGBM or XGBoost, behind one interface. Scores leave out the rows' starts."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -14,19 +14,19 @@ from recsys_core.cases.ragged import Array, run_starts
 from recsys_core.errors import ModelError
 from recsys_core.models.base import ModelConfig
 
-PATIENCE = 60
-BINS = 63
+PATIENCE = 40
+BINS = 31
 TOP = 20  # the ranks that the loss attends to
 
 
 class BoosterConfig(ModelConfig):
     booster: Literal["lightgbm", "xgboost"] = "lightgbm"
-    rounds: PositiveInt = 400  # at most
-    learning_rate: PositiveFloat = 0.07
-    leaves: int = Field(15, ge=2)
-    least_rows_per_leaf: PositiveInt = 100
+    rounds: PositiveInt = 200  # at most
+    learning_rate: PositiveFloat = 0.05
+    leaves: int = Field(7, ge=2)
+    least_rows_per_leaf: PositiveInt = 300
     feature_share: float = Field(0.5, gt=0, le=1)  # of the features, for each tree
-    penalty: NonNegativeFloat = 10.0  # L2, on the leaves' values
+    penalty: NonNegativeFloat = 50.0  # L2, on the leaves' values
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ class Proposal:
         tied_with = first_of_run(run_starts(owners, self.scores[owners, items]))
         places = np.zeros(self.scores.shape, dtype=np.int16)
         places[owners, items] = self.top.positions()[tied_with] - self.depth
-        return pairs.pick(places) + self.depth + 1
+        return np.asarray(pairs.pick(places) + self.depth + 1)
 
     def scaled(self, pairs: Pairs) -> Array:
         """1 for the case's best proposal and 0 for its worst, so below 0 for the rest."""

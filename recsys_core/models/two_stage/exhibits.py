@@ -39,17 +39,14 @@ def recall_exhibit(lessons: Lessons, n_items: int) -> Exhibit:
 
 
 def importance_exhibits(
-    columns: list[tuple[str, str]], contributions: Array, lists: Array, trees: int
+    columns: list[tuple[str, str]], contributions: Array, lists: Array
 ) -> list[Exhibit]:
-    """From TreeSHAP values of some whole lists. What moves a whole list alike does not count."""
+    """From the effects in some whole lists. What moves a whole list alike does not count."""
     values = pd.DataFrame(contributions, columns=pd.MultiIndex.from_tuples(columns))
     values -= values.groupby(lists).transform("mean")
     by_feature = values.abs().mean().set_axis(_names(columns))
     by_group = values.T.groupby(level=0).sum().T.abs().mean()
-    method = (
-        f"mean absolute TreeSHAP value within a list, over {run_starts(lists).sum():,} lists and "
-        f"{trees:,} trees"
-    )
+    method = f"mean absolute effect within a list, over {run_starts(lists).sum():,} lists"
     exhibits = []
     for title, kind, sizes in (
         ("Feature importance", "feature", by_feature),
@@ -66,10 +63,12 @@ def importance_exhibits(
 
 def too_few_exhibit(lists: int, least: int) -> Exhibit:
     text = (
-        f"Only {lists} validation cases had their target among the candidates, and the trees need "
+        f"Only {lists} past cases had their target among the candidates, and a ranker needs "
         f"{least}. Candidates are ordered by the blend of their sources' ranks instead."
     )
-    return Exhibit("No trees were grown", text, pd.DataFrame({"cases": [lists], "needed": [least]}))
+    return Exhibit(
+        "No ranker was learned", text, pd.DataFrame({"cases": [lists], "needed": [least]})
+    )
 
 
 def sources_exhibit(table: Table, item_name: str, depth: int, n_items: int) -> Exhibit:
@@ -96,8 +95,9 @@ def tree_shap_exhibit(table: Table, contributions: Array, average: float) -> Exh
     shown = _with_rest(effects, SHOWN_FEATURES)
     values = pd.Series(table.values[0].astype(float), names).reindex(shown.index)
     text = (
-        f"'{effects.index[0]}' moved the score most. These TreeSHAP values add up from the average "
-        f"candidate's score, {average:.2f}, to this one's, {average + effects.sum():.2f}."
+        f"'{effects.index[0]}' moved the score most. An effect is a feature's TreeSHAP value plus "
+        f"its linear part. They add up from the average candidate's score, {average:.2f}, to this "
+        f"one's, {average + effects.sum():.2f}."
     )
     rows = {"feature": shown.index, "its value": values.to_numpy(), "effect": shown.to_numpy()}
     chart = Chart(kind="bar", x="effect", y="feature")

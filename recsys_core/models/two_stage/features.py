@@ -2,49 +2,15 @@
 
 import numpy as np
 
-from recsys_core.cases.batch import Cases
 from recsys_core.cases.ragged import Array, count_matrix
-from recsys_core.models.neighbours.similarity import recency_weighted
-from recsys_core.models.two_stage.candidates import Pairs
+from recsys_core.models.neighbours.similarity import recency_weighted, row_shares
 from recsys_core.models.two_stage.seasons import SEASONS, season_of, seasonal_tendency
 from recsys_core.models.two_stage.statistics import Statistics
+from recsys_core.models.two_stage.visits import Visits
 
 Features = dict[str, Array]
 DECAY = 0.8
 MOST_ACTIONS = 12  # with more kinds than this, events are not counted by action
-
-
-class Visits:
-    """The events with an item in some histories, summed up for each of the ranker's pairs."""
-
-    def __init__(self, cases: Cases, pairs: Pairs) -> None:
-        self.cases = cases.where(cases.events.item >= 0)
-        self.pairs = pairs
-        self.owners, self.rows = self.cases.history.flat()
-        self.items = cases.events.item[self.rows]
-        self.steps = self.cases.steps_back()
-        # One slot for each (case, item) that was met, and a last one for all other pairs.
-        met, self._slots = np.unique((self.owners << 32) + self.items, return_inverse=True)
-        wanted = (pairs.owners << 32) + pairs.items
-        at = np.searchsorted(met, wanted)
-        self._pair_slots = np.where(np.append(met, -1)[at] == wanted, at, len(met))
-        self._size = len(met) + 1
-        self.distinct = np.bincount(met >> 32, minlength=len(cases))
-
-    def total(self, values: Array) -> Array:
-        return np.bincount(self._slots, values, self._size)[self._pair_slots]
-
-    def least(self, values: Array) -> Array:
-        """NaN for an item that was not met."""
-        least = np.full(self._size, np.nan)
-        np.fmin.at(least, self._slots, values.astype(float))
-        return least[self._pair_slots]
-
-    def latest(self, values: Array, missing: float, back: int = 0) -> Array:
-        """By case: the value of the event `back` steps before the end."""
-        found = np.full(len(self.cases), missing)
-        found[self.owners[self.steps == back]] = values[self.steps == back]
-        return found
 
 
 def history_features(visits: Visits, is_timed: bool) -> Features:
@@ -85,21 +51,31 @@ def history_features(visits: Visits, is_timed: bool) -> Features:
     return features
 
 
-def follower_features(visits: Visits, statistics: Statistics) -> Features:
+def pair_features(visits: Visits, statistics: Statistics) -> Features:
+    """How the candidate goes with the items of the history."""
     cases, pairs, followers = visits.cases, visits.pairs, statistics.followers
     shape = (len(cases), cases.vocabulary.n_items)
     last, previous = (
         count_matrix(np.arange(len(cases)), visits.latest(visits.items, -1, back), shape)
         for back in (0, 1)
     )
-    history = recency_weighted(cases, DECAY)
-    return {
+    history = row_shares(recency_weighted(cases, DECAY))
+    evenly, company = row_shares(history.sign()), statistics.company
+    like_last = last @ company @ statistics.company_by_column
+    coherence = like_last.multiply(evenly).sum(axis=1)
+    features = {
         "follows the last item": pairs.pick(last @ followers),
         "follows the item before": pairs.pick(previous @ followers),
         "follows the history": pairs.pick(history @ followers),
-        "precedes the last item": pairs.pick(last @ statistics.leaders),
         "precedes the history": pairs.pick(history @ statistics.leaders),
+        "shares sessions with the history": pairs.pick(evenly @ company),
+        "keeps the last item's company": pairs.pick(like_last),
+        "keeps the history's company": pairs.pick(history @ company @ statistics.company_by_column),
+        "last item is like the others": coherence[pairs.owners],
     }
+    if cases.vocabulary.task == "next-item":
+        features["rate of return to such a place"] = statistics.returns[visits.patterns()]
+    return features
 
 
 def item_features(visits: Visits, statistics: Statistics) -> Features:

@@ -15,16 +15,18 @@ from recsys_core.models.two_stage.candidates import Pairs, Proposal
 from recsys_core.models.two_stage.features import (
     DECAY,
     Features,
-    Visits,
-    follower_features,
     history_features,
     item_features,
+    pair_features,
 )
 from recsys_core.models.two_stage.statistics import Statistics
+from recsys_core.models.two_stage.visits import Visits
 
 HISTORY = "history"  # the source that proposes the items met lately
 ATTRIBUTE_ENCODER, SESSION_ENCODER = "attribute-vae", "recvae"
 BLEND = ("all sources", "blend of ranks")
+TIMES_MET = (HISTORY, "times in the history")
+EMBEDDINGS = "embeddings"
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Table:
     columns: list[tuple[str, str]]  # each feature's group and name
     values: Array  # [pair, feature]
     ranks: dict[str, Array]  # by source: each pair's rank, or more than the depth
-    blend: Array  # by pair: the score that the trees start from
+    blend: Array  # by pair: the score that the ranker starts from
 
 
 @dataclass(frozen=True)
@@ -76,10 +78,10 @@ class FirstStage:
         }
         groups |= {
             BLEND[0]: {BLEND[1]: blend},
-            "history": history_features(visits, bool(self.statistics.seasons)),
-            "order": follower_features(visits, self.statistics),
+            HISTORY: history_features(visits, bool(self.statistics.seasons)),
+            "with the history": pair_features(visits, self.statistics),
             "item": item_features(visits, self.statistics),
-            "embeddings": self._embeddings(cases, pairs),
+            EMBEDDINGS: self._embeddings(cases, pairs),
         }
         columns = [(group, name) for group, features in groups.items() for name in features]
         values = np.empty((len(pairs), len(columns)), dtype=np.float32, order="F")

@@ -1,7 +1,7 @@
-"""What the ranker learns from: validation cases, seen through models that never saw them."""
+"""What the ranker learns from: late cases, seen through models that never saw them."""
 
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,15 +26,15 @@ from recsys_core.models.two_stage.first_stage import (
 from recsys_core.models.two_stage.shortening import cut_short, step_back
 from recsys_core.models.two_stage.statistics import Statistics
 
-BYTES_PER_VALUE = 10  # the table in pieces, the table whole, and the booster's binned copy
+BYTES_PER_VALUE = 16  # the table, and the copies that the linear score and the trees make
 
 
 class LessonConfig(ModelConfig):
     depth: int = Field(60, ge=1, le=1000)  # candidates from each source
     embeddings: bool = True  # as features
-    steps_back: NonNegativeInt = 4  # next-item: also learn from this many earlier steps of a case
+    steps_back: NonNegativeInt = 3  # next-item: also learn from this many earlier steps of a case
     least_share: float = Field(1.0, gt=0, le=1)  # below 1, cut histories as Dressipi's test does
-    most_rows: PositiveInt = 2_000_000
+    most_values: PositiveInt = 120_000_000  # rows times features
 
 
 @dataclass(frozen=True)
@@ -70,21 +70,27 @@ def _prepare(
 ) -> Lessons:
     if not len(data.validation):
         raise ModelError("Its ranker learns from validation cases, and there are none.")
-    stage, left_out = _earlier_stage(data, bases, config)
+    earlier = data.earlier()
+    stage, left_out = _stage_on(earlier, bases, config, data.report)
+    periods = [(stage, data.validation)]
+    # A network fitted one more period back would have no validation cases to stop on.
+    if len(earlier.validation) and not any(hasattr(m.config, "epochs") for m in bases.values()):
+        oldest, _ = _stage_on(earlier.earlier(), stage.sources, config, data.report)
+        if oldest.sources.keys() == stage.sources.keys():
+            periods.append((oldest, earlier.validation))
     weights = np.ones(data.cases.number.max() + 1)
     weights[data.cases.number] = data.weights
     parts, numbers, ranks, lists, judged, size = [], [], [], 0, 0, 0
-    for cases, is_real in _practice_cases(data.validation, config, seed):
+    for fitted, cases, step in _practice_cases(periods, config, seed):
         data.report(0.75, f"candidates for {lists + len(cases):,} lists")
-        table = stage.table(cases)
+        table = fitted.table(cases)
         if not lists:
-            most_lists = len(data.validation) * (1 + config.steps_back)
-            most_rows = min(config.most_rows, most_lists * len(table.pairs) // len(cases))
-            need = most_rows * len(table.columns) * BYTES_PER_VALUE
-            require_memory(need, "The ranker's table", "Lower its most_rows.")
+            most_lists = sum(len(each) for _, each in periods) * (1 + config.steps_back)
+            values = min(config.most_values, most_lists * table.values.size // len(cases))
+            require_memory(values * BYTES_PER_VALUE, "The ranker's table", "Lower its most_values.")
         owners, labels = table.pairs.owners, table.pairs.pick(cases.target_matrix())
         is_eligible = table.pairs.pick(cases.eligible())
-        if is_real:
+        if fitted is stage and not step:
             judged += len(cases)
             ranks.append(_target_ranks(cases, table, is_eligible & (labels > 0), config.depth))
         has_target = np.bincount(owners, labels * is_eligible, len(cases)) > 0
@@ -93,8 +99,8 @@ def _prepare(
         rows = Rows(table.values, labels, lists + owners, table.blend, weights[number])
         parts.append(rows.take(kept))
         numbers.append(number[kept])
-        lists, size = lists + len(cases), size + int(kept.sum())
-        if size >= config.most_rows:
+        lists, size = lists + len(cases), size + parts[-1].values.size
+        if size >= config.most_values:
             break
     return Lessons(
         stage,
@@ -107,17 +113,20 @@ def _prepare(
     )
 
 
-def _earlier_stage(
-    data: TrainingData, bases: Mapping[str, Model[Any]], config: LessonConfig
+def _stage_on(
+    earlier: TrainingData,
+    bases: Mapping[str, Model[Any]],
+    config: LessonConfig,
+    report_all: Callable[[float, str], None],
 ) -> tuple[FirstStage, dict[str, str]]:
-    earlier = data.earlier()
+    """Twins of the base models, fitted on `earlier`; and why any of them could not be."""
     sources, left_out = {}, {}
     for done, (name, base) in enumerate(bases.items()):
         if name == ATTRIBUTE_ENCODER:  # its embeddings come from attributes, which have no period
             continue
 
         def report(share: float, text: str, done: int = done, name: str = name) -> None:
-            data.report(0.7 * (done + share) / len(bases), f"refitting {name}: {text}")
+            report_all(0.7 * (done + share) / len(bases), f"refitting {name}: {text}")
 
         report(0, "starting")
         model = type(base)(base.config, base.vocabulary, base.seed)
@@ -136,14 +145,20 @@ def _earlier_stage(
     return FirstStage(sources, encoders, Statistics.of(earlier), config.depth), left_out
 
 
-def _practice_cases(cases: Cases, config: LessonConfig, seed: int) -> Iterator[tuple[Cases, bool]]:
-    """Chunks of the cases, the latest first; then of their earlier steps, marked as not real."""
-    cases = cases.take(slice(None, None, -1))
-    cases = cut_short(cases, config.least_share, np.random.default_rng(seed))
-    steps = config.steps_back if cases.vocabulary.task == "next-item" else 0
+def _practice_cases(
+    periods: list[tuple[FirstStage, Cases]], config: LessonConfig, seed: int
+) -> Iterator[tuple[FirstStage, Cases, int]]:
+    """Chunks of the cases, the latest first; then of the same cases one step back, and so on."""
+    rng = np.random.default_rng(seed)
+    periods = [
+        (stage, cut_short(cases.take(slice(None, None, -1)), config.least_share, rng))
+        for stage, cases in periods
+    ]
+    steps = config.steps_back if periods[0][1].vocabulary.task == "next-item" else 0
     for step in range(steps + 1):
-        yield from ((chunk, step == 0) for chunk in cases.chunks(chunk_size(cases)))
-        cases = step_back(cases)
+        for stage, cases in periods:
+            yield from ((stage, chunk, step) for chunk in cases.chunks(chunk_size(cases)))
+        periods = [(stage, step_back(cases)) for stage, cases in periods]
 
 
 def _target_ranks(cases: Cases, table: Table, is_hit: Array, depth: int) -> pd.DataFrame:

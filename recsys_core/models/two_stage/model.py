@@ -15,7 +15,7 @@ from recsys_core.cases.training_data import TrainingData
 from recsys_core.models.base import Model
 from recsys_core.models.registry import build_model
 from recsys_core.models.scoring import chunk_size
-from recsys_core.models.two_stage.boosters import Booster, BoosterConfig, make_booster
+from recsys_core.models.two_stage.boosters import BoosterConfig, make_booster
 from recsys_core.models.two_stage.exhibits import (
     importance_exhibits,
     recall_exhibit,
@@ -23,15 +23,13 @@ from recsys_core.models.two_stage.exhibits import (
     too_few_exhibit,
     tree_shap_exhibit,
 )
-from recsys_core.models.two_stage.first_stage import BLEND, FirstStage, Table
-from recsys_core.models.two_stage.lessons import LessonConfig, Lessons, lessons_for
+from recsys_core.models.two_stage.first_stage import FirstStage, Table
+from recsys_core.models.two_stage.lessons import LessonConfig, lessons_for
+from recsys_core.models.two_stage.ranker import Ranker, sample
 from recsys_core.models.two_stage.statistics import Statistics
 from recsys_core.store.exhibit import Exhibit
 
-LEAST_LISTS = 30  # to grow trees at all
-LISTS_FOR_ALL_ROUNDS = 4000  # with fewer, the number of trees is chosen on held-out lists
-HELD_OUT_SHARE = 0.25
-ROWS_FOR_IMPORTANCE = 5000
+LEAST_LISTS = 30  # to learn a ranker from
 
 
 class TwoStageConfig(LessonConfig, BoosterConfig):
@@ -39,12 +37,10 @@ class TwoStageConfig(LessonConfig, BoosterConfig):
 
 
 class TwoStage(Model[TwoStageConfig]):
-    """A candidate's score is the blend of its sources' ranks plus the trees' correction."""
-
     Config = TwoStageConfig
     reads = "events"
-    stored = ("popularity", "mean_blend")
-    booster: Booster | None
+    stored = ("popularity",)
+    ranker: Ranker | None = None  # without one, the blend of the sources' ranks is the score
     ranker_seconds = 0.0  # of processor time, in the fit that has just ended
 
     def fit(self, data: TrainingData) -> None:
@@ -58,21 +54,17 @@ class TwoStage(Model[TwoStageConfig]):
         )
         self.popularity = (data.popularity / data.popularity.max(initial=1)).astype(np.float32)
         rows = lessons.rows
-        self.mean_blend = rows.starts.sum() / max(len(rows.starts), 1)
         self._exhibits = [recall_exhibit(lessons, self.vocabulary.n_items)]
-        lists = len(rows.list_starts)
-        self.booster = booster if lists >= LEAST_LISTS else None
-        if self.booster is None:
+        if (lists := len(rows.list_starts)) < LEAST_LISTS:
             self._exhibits.append(too_few_exhibit(lists, LEAST_LISTS))
             return
         data.report(0.8, "growing trees")
         started = time.process_time()
-        trees = booster.fit(rows, self._rounds(booster, lessons))
+        self.ranker = Ranker.fit(lessons, booster)
         self.ranker_seconds = time.process_time() - started
-        every = -(-len(rows.lists) // ROWS_FOR_IMPORTANCE)
-        sample = rows.take(np.isin(rows.lists, rows.lists[rows.list_starts[::every]]))
-        effects, _ = self._contributions(sample.values, sample.starts, lessons.columns)
-        self._exhibits += importance_exhibits(lessons.columns, effects, sample.lists, trees)
+        some = sample(rows)
+        effects, _ = self.ranker.contributions(some.values)
+        self._exhibits += importance_exhibits(lessons.columns, effects, some.lists)
 
     def score(self, cases: Cases) -> Array:
         """Items that no source proposed come after all candidates, the most popular first."""
@@ -102,18 +94,18 @@ class TwoStage(Model[TwoStageConfig]):
         table, vocabulary = self.stage.table(case, np.array([item])), self.vocabulary
         name = vocabulary.item_names[item]
         shown = [sources_exhibit(table, name, self.config.depth, vocabulary.n_items)]
-        if self.booster:
-            effects, average = self._contributions(table.values, table.blend, table.columns)
+        if self.ranker:
+            effects, average = self.ranker.contributions(table.values)
             shown.append(tree_shap_exhibit(table, effects[0], average))
         return shown
 
     def save(self, folder: Path) -> None:
         super().save(folder)
         self.stage.statistics.save(folder)
-        if self.booster:
-            self.booster.save(folder)
+        if self.ranker:
+            self.ranker.save(folder)
         parts = {
-            "has_trees": self.booster is not None,
+            "has_ranker": self.ranker is not None,
             "sources": _save_models(self.stage.sources, folder / "sources"),
             "encoders": _save_models(self.stage.encoders, folder / "encoders"),
         }
@@ -130,29 +122,12 @@ class TwoStage(Model[TwoStageConfig]):
             for role in ("sources", "encoders")
         )
         self.stage = FirstStage(sources, encoders, Statistics.load(folder), self.config.depth)
-        self.booster = make_booster(self.config, self.seed) if parts["has_trees"] else None
-        if self.booster:
-            self.booster.load(folder)
-
-    def _rounds(self, booster: Booster, lessons: Lessons) -> int:
-        rows, numbers = lessons.rows, lessons.case_numbers
-        is_late = numbers > np.quantile(numbers, 1 - HELD_OUT_SHARE)
-        if len(rows.list_starts) >= LISTS_FOR_ALL_ROUNDS or not is_late.any():
-            return self.config.rounds
-        return booster.fit(rows.take(~is_late), self.config.rounds, rows.take(is_late))
+        if parts["has_ranker"]:
+            self.ranker = Ranker.load(folder, make_booster(self.config, self.seed))
 
     def _rank(self, table: Table) -> Array:
-        correction = self.booster.predict(table.values) if self.booster and table.pairs else 0
-        return np.asarray(table.blend + correction, dtype=np.float32)
-
-    def _contributions(
-        self, values: Array, blend: Array, columns: list[tuple[str, str]]
-    ) -> tuple[Array, float]:
-        """Each feature's effect on each row's score, and the score that the effects start from."""
-        assert self.booster is not None
-        found = self.booster.contributions(values).astype(float)
-        found[:, columns.index(BLEND)] += blend - self.mean_blend
-        return found[:, :-1], float(found[0, -1] + self.mean_blend)
+        scores = self.ranker.predict(table.values) if self.ranker and table.pairs else table.blend
+        return scores.astype(np.float32)
 
     def _load_model(self, name: str, folder: Path, seed: int, config: dict[str, Any]) -> Model[Any]:
         model = build_model(name, self.vocabulary, seed=seed, config=config)

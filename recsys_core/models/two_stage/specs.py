@@ -3,11 +3,7 @@ from typing import Any
 from recsys_core.models.matrix.specs import PAPER
 from recsys_core.models.spec import ModelSpec, Span
 
-_QUICK_SOURCES = (
-    *("item-knn", "item-knn-hybrid", "content-knn", "sknn", "user-knn-bm25"),
-    *("rp3beta", "ease", "popular"),
-)
-_NETWORKS = ("gru4rec-bpr", "sasrec", "multvae", "recvae", "attribute-vae")
+_MATRIX_SOURCES = ("item-knn-hybrid", "content-knn", "user-knn-bm25", "rp3beta", "ease", "popular")
 _RANKER_TUNING: dict[str, Span | tuple[Any, ...]] = {
     "learning_rate": Span(0.02, 0.2, log=True),
     "leaves": Span(4, 128, log=True),
@@ -35,27 +31,27 @@ SPECS = [
         cost=2,
     ),
     ModelSpec(
-        name="two-stage-lite",
-        title="Two-stage (no networks)",
-        family="two-stage",
-        summary="The two-stage ranker on the quick models alone, which fits in far less time.",
-        source=PAPER,
-        model="recsys_core.models.two_stage.model:TwoStage",
-        tuning=_RANKER_TUNING,
-        offers=("case_weights",),
-        uses=_QUICK_SOURCES,
-        cost=2,
-    ),
-    ModelSpec(
         name="two-stage",
         title="Two-stage",
         family="two-stage",
-        summary="Pools the best suggestions of many models, and ranks them with boosted trees.",
+        summary="Pools the best suggestions of several models, and ranks them with boosted trees.",
         source=PAPER,
         model="recsys_core.models.two_stage.model:TwoStage",
         tuning=_RANKER_TUNING,
         offers=("case_weights",),
-        uses=(*_QUICK_SOURCES, *_NETWORKS),
+        uses=("item-knn", "sknn", *_MATRIX_SOURCES, "cross-encode-attention"),
+        cost=3,
+    ),
+    ModelSpec(
+        name="two-stage-paper",
+        title="Two-stage (the paper's sources)",
+        family="two-stage",
+        summary="The same ranker on the paper's nine sources, with embeddings as features.",
+        source=PAPER,
+        model="recsys_core.models.two_stage.model:TwoStage",
+        tuning=_RANKER_TUNING,
+        offers=("case_weights",),
+        uses=(*_MATRIX_SOURCES, "gru4rec-bpr", "multvae", "recvae", "attribute-vae"),
         cost=3,
     ),
 ]

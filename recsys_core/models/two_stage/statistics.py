@@ -16,14 +16,20 @@ from recsys_core.models.neighbours.similarity import (
     keep_largest,
     recency_weighted,
     strongest_products,
+    unit_rows,
 )
+from recsys_core.models.two_stage.candidates import Pairs
 from recsys_core.models.two_stage.seasons import season_shares
+from recsys_core.models.two_stage.visits import PATTERNS, Visits
 
 FOLLOWING_STEPS = 5
 MOST_FOLLOWERS = 200
+MOST_COMPANY = 100
+MOST_CASES = 200_000  # the latest, for rates and followers
 PSEUDO_COUNT = 10  # pulls the rate of a rare item towards the average
 RECENT_SHARES = (0.03, 0.15)
 BASKET_DECAY = 0.8
+_MATRICES = ("followers", "company")
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ class Statistics:
     by_item: dict[str, Array]
     seasons: dict[str, Array]  # [item, season] by kind of event; empty without times
     followers: sparse.csr_array  # [item, item]: how often the second came soon after the first
+    company: sparse.csr_array  # [item, item]: unit rows of the others that it shares sessions with
+    returns: Array  # by `Visits.patterns`: how often such an item was the target
     end: float  # the time of the latest event
 
     @classmethod
@@ -49,23 +57,33 @@ class Statistics:
             for kind, chosen in kinds.items()
             if np.isfinite(end)
         }
-        return cls(by_item | _trends(data) | _loyalty(data), seasons, _followers(data), end)
+        by_item |= _trends(data) | _loyalty(data)
+        return cls(by_item, seasons, _followers(data), _company(data), _returns(data), end)
 
     @cached_property
     def leaders(self) -> sparse.csr_array:
         return self.followers.T.tocsr()
 
+    @cached_property
+    def company_by_column(self) -> sparse.csr_array:
+        return self.company.T.tocsr()
+
     def save(self, folder: Path) -> None:
         np.savez(folder / "by_item.npz", allow_pickle=False, **self.by_item)
         np.savez(folder / "seasons.npz", allow_pickle=False, **self.seasons)
-        np.save(folder / "end.npy", self.end)
-        sparse.save_npz(folder / "followers.npz", self.followers, compressed=False)
+        np.savez(folder / "rates.npz", returns=self.returns, end=self.end)
+        for name in _MATRICES:
+            sparse.save_npz(folder / f"{name}.npz", getattr(self, name), compressed=False)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        with np.load(folder / "by_item.npz") as by_item, np.load(folder / "seasons.npz") as seasons:
-            followers = sparse.load_npz(folder / "followers.npz")
-            return cls(dict(by_item), dict(seasons), followers, float(np.load(folder / "end.npy")))
+        def arrays(name: str) -> dict[str, Array]:
+            with np.load(folder / f"{name}.npz") as stored:
+                return dict(stored)
+
+        followers, company = (sparse.load_npz(folder / f"{name}.npz") for name in _MATRICES)
+        returns, end = arrays("rates").values()
+        return cls(arrays("by_item"), arrays("seasons"), followers, company, returns, float(end))
 
 
 def _shares(items: Array, n_items: int) -> Array:
@@ -94,7 +112,7 @@ def _trends(data: TrainingData) -> dict[str, Array]:
 
 
 def _loyalty(data: TrainingData) -> dict[str, Array]:
-    cases = data.cases.tail(200)
+    cases = _latest(data).tail(200)
     met, chosen = cases.item_counts(), cases.target_matrix()
     histories = met.sign().sum(axis=0)
     return {
@@ -104,12 +122,35 @@ def _loyalty(data: TrainingData) -> dict[str, Array]:
     }
 
 
+def _latest(data: TrainingData) -> Cases:
+    return data.cases.take(slice(-MOST_CASES, None))
+
+
+def _returns(data: TrainingData) -> Array:
+    if data.vocabulary.task != "next-item":
+        return np.zeros(0)
+    cases = _latest(data)
+    pairs = Pairs(*(each.astype(np.int64) for each in cases.item_counts().nonzero()))
+    patterns = Visits(cases, pairs).patterns()
+    owners, items = cases.targets.flat()
+    is_target = np.isin((pairs.owners << 32) + pairs.items, (owners << 32) + items)
+    seen = np.bincount(patterns, minlength=PATTERNS)
+    return np.where(seen > 0, _rate(np.bincount(patterns, is_target, PATTERNS), seen), 0)
+
+
+def _company(data: TrainingData) -> sparse.csr_array:
+    items = unit_rows(training_runs(data).item_counts().sign().T.tocsr())
+    cosines = strongest_products(items, items.T.tocsr(), MOST_COMPANY + 1)
+    return unit_rows(cosines - sparse.diags_array(cosines.diagonal()))
+
+
 def _followers(data: TrainingData) -> sparse.csr_array:
     if data.vocabulary.task == "next-item":
         counts = keep_largest(_following_views(training_runs(data)), MOST_FOLLOWERS)
     else:
-        before = recency_weighted(data.cases.last_sessions(2).tail(30), BASKET_DECAY)
-        counts = strongest_products(before.T.tocsr(), data.cases.target_matrix(), MOST_FOLLOWERS)
+        cases = _latest(data)
+        before = recency_weighted(cases.tail(30).last_sessions(2), BASKET_DECAY)
+        counts = strongest_products(before.T.tocsr(), cases.target_matrix(), MOST_FOLLOWERS)
     shares = counts.multiply(1 / (counts.sum(axis=1) + PSEUDO_COUNT)[:, None])
     return sparse.csr_array(shares, dtype=np.float32)
 

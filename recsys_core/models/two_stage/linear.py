@@ -1,0 +1,87 @@
+"""The linear score that the trees start from.
+
+Most of the signal is smooth, and a few thousand lists teach trees only coarse steps of it.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from recsys_core.cases.ragged import Array
+from recsys_core.models.two_stage.boosters import Rows
+
+PENALTY = 20.0
+MOST_STEPS = 20
+LEAST_GAIN = 0.5  # in log-likelihood, for another step
+MOST_ROWS = 1_000_000
+ROWS_AT_ONCE = 2**15
+
+
+@dataclass(frozen=True)
+class Linear:
+    """A weight for each feature, and a second that counts only for items in the history."""
+
+    used: Array  # the features that it reads; the first is how often the item was met
+    scales: Array
+    weights: Array
+
+    @classmethod
+    def fit(cls, rows: Rows, used: Array) -> Self:
+        """Maximise the penalised likelihood of the targets under a softmax over each list."""
+        if len(rows.lists) > MOST_ROWS:
+            rows = rows.take(slice(rows.list_starts[rows.list_starts <= MOST_ROWS][-1]))
+        sizes = np.nan_to_num(np.abs(rows.values[:: 1 + len(rows.lists) // 50_000, used]))
+        blank = cls(used, sizes.mean(axis=0) / 2 + 1e-9, np.zeros(2 * len(used) + 1))
+        return cls(used, blank.scales, _newton(blank._design(rows.values), rows))
+
+    def predict(self, values: Array) -> Array:
+        blocks = np.split(values, range(ROWS_AT_ONCE, len(values), ROWS_AT_ONCE))
+        return np.concatenate([self._design(block) @ self.weights for block in blocks])
+
+    def contributions(self, values: Array) -> Array:
+        """[row, feature]: each feature's part of the prediction."""
+        terms, count = self._design(values) * self.weights, len(self.used)
+        parts = np.zeros(values.shape)
+        parts[:, self.used] = terms[:, :count] + terms[:, count:-1]
+        parts[:, self.used[0]] += terms[:, -1]
+        return parts
+
+    def _design(self, values: Array) -> Array:
+        """The inverse hyperbolic sine is a logarithm that allows zero and less."""
+        squashed = np.arcsinh(np.nan_to_num(values[:, self.used] / self.scales, copy=False))
+        is_met = squashed[:, :1] > 0
+        return np.hstack([squashed, squashed * is_met, is_met])
+
+
+def _newton(design: Array, rows: Rows) -> Array:
+    starts, sizes = rows.list_starts, rows.list_sizes
+    wanted = rows.labels * rows.weights
+    totals = np.add.reduceat(wanted, starts)
+
+    def judge(weights: Array) -> tuple[Array, float]:
+        scores = rows.starts + design @ weights.astype(np.float32)
+        scores -= np.repeat(np.maximum.reduceat(scores, starts), sizes)
+        scores -= np.repeat(np.log(np.add.reduceat(np.exp(scores), starts)), sizes)
+        return np.exp(scores), float(PENALTY / 2 * weights @ weights - wanted @ scores)
+
+    weights = np.zeros(design.shape[1])
+    chances, loss = judge(weights)
+    for _ in range(MOST_STEPS):
+        expected = (chances * np.repeat(totals, sizes)).astype(np.float32)
+        by_list = sparse.csr_array((expected, np.arange(len(design)), [*starts, len(design)]))
+        means = (by_list @ design) / np.sqrt(np.maximum(totals, 1e-12))[:, None]
+        curvature = PENALTY * np.eye(len(weights)) - means.T @ means
+        for at in range(0, len(design), ROWS_AT_ONCE):
+            block = slice(at, at + ROWS_AT_ONCE)
+            weighted = design[block] * np.sqrt(expected[block, None])
+            curvature += weighted.T @ weighted
+        slope = (wanted.astype(np.float32) - expected) @ design - PENALTY * weights
+        step = np.linalg.solve(curvature, slope)
+        while (tried := judge(weights + step))[1] > loss + 1e-6:
+            step /= 2
+        gain, weights, (chances, loss) = loss - tried[1], weights + step, tried
+        if gain < LEAST_GAIN:
+            break
+    return weights.astype(np.float32)
