@@ -45,7 +45,7 @@ def show() -> None:
         _make(choice)
         return
     k = _cutoff()
-    colours = cached(Workspace.map_colours)(choice, k)
+    colours = _colours(choice, k, repr(workspace().audit_attributes()))
     with colour:
         by = _pick_colour(colours, k)
     with tool:
@@ -56,6 +56,12 @@ def show() -> None:
     marks = _show_item(made) if items else _show_cases(made, colours, k)
     with panels:
         _show_panels(made, as_groups(colours[by]), marks, is_lasso)
+
+
+@cached
+def _colours(opened: Workspace, choice: MapChoice, k: int, bands: str) -> pd.DataFrame:
+    """`bands` renews the cache when the Fairness page changes them."""
+    return opened.map_colours(choice, k)
 
 
 def _toggle(label: str, key: str, titles: dict[str, str]) -> str:
@@ -126,15 +132,15 @@ def _show_cases(made: Map, colours: pd.DataFrame, k: int) -> Marks:
     if cohort:
         details.show_lasso(made, cohort, k)
     elif name in workspace().cohorts():
-        details.show_cohort(name)
+        details.show_cohort(name, made.choice.model)
         cohort = tuple(workspace().cohorts()[name].cases.tolist())
     who, view = pick_person()
     near = _neighbours(made, who)
+    if near is not None:
+        near = near.join(colours[["chosen", "outcome"]], on="number")
+    details.show_case(view, made.choice.model, near, view.number in colours.index)
     if near is None:
-        details.show_case(view, None, view.number in colours.index)
         return Marks(view.number, cohort=cohort)
-    near = near.join(colours[["chosen", "outcome"]], on="number")
-    details.show_case(view, near, view.number in colours.index)
     return Marks(view.number, tuple(near["number"]), cohort, (near["x"][0], near["y"][0]))
 
 
@@ -197,6 +203,8 @@ def _on_select(space: str, is_lasso: bool) -> None:
         details.set_lassoed(numbers)
     elif numbers:
         selection.update(**{"point" if space == "items" else "case": numbers[-1]})
+    if numbers:
+        st.toast("Your selection is described below the map.", icon=":material/arrow_downward:")
 
 
 def _quality(space: Space) -> str:

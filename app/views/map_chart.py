@@ -19,6 +19,7 @@ _FIXED = {
     "miss": AGAINST,
     "other": GREY,
 }
+_SILENT: dict[str, Any] = {"hoverinfo": "skip", "showlegend": False, "cliponaxis": False}
 
 
 @dataclass(frozen=True)
@@ -51,17 +52,29 @@ def map_figure(points: pd.DataFrame, groups: pd.Series, marks: Marks, is_lasso: 
     opacity = np.where(points["number"].isin(marks.cohort), 0.9, 0.15) if marks.cohort else 0.75
     points = points.assign(opacity=opacity, hover=_hover(points, groups))
     figure = go.Figure()
-    for name, rows, marker in _layers(points, groups):
+    layers = [layer for layer in _layers(points, groups) if len(layer[1])]
+    for name, rows, marker in layers:
         figure.add_scatter(
             **_placed(rows),
-            name=chart_text(name),
-            showlegend=name != "",
+            legendgroup=name,
+            showlegend=False,
             marker={"size": size, "opacity": rows["opacity"], **marker},
             unselected_marker_opacity=0.15,
         )
+    for name, _, marker in layers:  # keys of their own, which do not fade with the points
+        if name:
+            key = {"name": chart_text(name), "legendgroup": name, "marker": marker}
+            figure.add_scatter(x=[None], y=[None], mode="markers", showlegend=True, **key)
     if points["space"].iloc[0] == "items" and len(points) < 60:
-        names = {"text": points["title"].map(chart_text), "textposition": "top center"}
-        figure.add_scatter(x=points["x"], y=points["y"], mode="text", **names, **_SILENT)
+        figure.add_scatter(
+            x=points["x"],
+            y=points["y"],
+            mode="markers+text",
+            marker={"size": size + 8, "opacity": 0},  # lifts the name clear of its point
+            text=points["title"].map(chart_text),
+            textposition="top center",
+            **_SILENT,
+        )
     _add_marks(figure, points, marks, size)
     axis = {"visible": False}
     return figure.update_layout(
@@ -69,11 +82,8 @@ def map_figure(points: pd.DataFrame, groups: pd.Series, marks: Marks, is_lasso: 
         yaxis=axis,
         dragmode="lasso" if is_lasso else "pan",
         hoverlabel_align="left",
-        legend_itemsizing="constant",
+        legend={"itemsizing": "constant", "tracegroupgap": 0},
     )
-
-
-_SILENT: dict[str, Any] = {"hoverinfo": "skip", "showlegend": False, "cliponaxis": False}
 
 
 def _layers(

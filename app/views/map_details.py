@@ -15,7 +15,7 @@ from recsys_core import Workspace
 from recsys_core.cases.describing import CaseView
 from recsys_core.maps.stored import Map
 
-LASSO = "map lasso"  # in the session's state: the data's version, and the case numbers
+LASSO = "map lasso"  # in the session's state: the data's fingerprint, and the case numbers
 
 
 def lassoed() -> tuple[int, ...]:
@@ -38,11 +38,12 @@ def show_lasso(made: Map, numbers: tuple[int, ...], k: int) -> None:
                 _show_traits(described.traits)
         with saving:
             _offer_saving(numbers, described.sentence)
+            caption("A cohort that was drawn around misses will show a gap for that reason alone.")
             if made.facts.shown < made.facts.total:
                 caption("The cohort holds only cases of this sample.")
 
 
-def show_cohort(name: str) -> None:
+def show_cohort(name: str, model: str) -> None:
     cohort = workspace().cohorts()[name]
     with st.container(border=True):
         heading = f"Cohort “{plain(name)}”: {counted(len(cohort.cases), 'case')}"
@@ -50,14 +51,22 @@ def show_cohort(name: str) -> None:
         paragraph(cohort.description)
         with st.container(horizontal=True):
             if st.button("Audit it in Fairness", type="primary", icon=":material/balance:"):
-                go_to("fairness", cohort=name)
+                go_to("fairness", cohort=name, model=model, attribute=None)
             if st.button("Explain its cases", icon=":material/lightbulb:"):
                 browse = f"cohort:{name}"
-                go_to("explanation", cohort=name, browse=browse, case=int(cohort.cases[-1]))
+                latest = int(cohort.cases[-1])
+                go_to(
+                    "explanation",
+                    cohort=name,
+                    model=model,
+                    view="cohort",
+                    browse=browse,
+                    case=latest,
+                )
             st.button("Deselect", type="tertiary", on_click=lambda: selection.update(cohort=None))
 
 
-def show_case(view: CaseView, neighbours: pd.DataFrame | None, is_on_map: bool) -> None:
+def show_case(view: CaseView, model: str, neighbours: pd.DataFrame | None, is_on_map: bool) -> None:
     history, nearest = st.columns([2, 3], gap="large")
     with history:
         st.subheader(f"★ {plain(view.title)}", anchor=False)
@@ -69,7 +78,7 @@ def show_case(view: CaseView, neighbours: pd.DataFrame | None, is_on_map: bool) 
             if st.button("Its recommendations", icon=":material/list:"):
                 go_to("recommendations")
             if st.button("Why?", icon=":material/lightbulb:"):
-                go_to("explanation")
+                go_to("explanation", model=model, view=None)
     if neighbours is not None:
         with nearest:
             show_neighbours(neighbours)

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from recsys_core.maps.stored import DEFAULT_POINTS, MapChoice
@@ -19,5 +21,6 @@ def mapped(built_once):
         fit(workspace, "latent-feature", epochs=4)
         choice = MapChoice("latent-feature")
         make_and_store_map(host_of(workspace.folder), choice, True, DEFAULT_POINTS)
+        shutil.rmtree(workspace.folder / "activity")  # jobs that run in this process leave theirs
 
     return built_once("mapped", build)

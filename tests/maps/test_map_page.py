@@ -1,0 +1,82 @@
+"""The Map page, in a browser."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from recsys_core import Workspace
+from tests.browser import settle
+
+
+@pytest.fixture(scope="module")
+def served(mapped, serve, tmp_path_factory):
+    workspace = Workspace(shutil.copytree(mapped.folder, tmp_path_factory.mktemp("map") / "ws"))
+    return workspace, serve(workspace)
+
+
+def open_map(page, url):
+    page.goto(url)
+    settle(page)
+    panel = page.locator(".st-key-chart-map-learned")
+    expect(panel.locator(".scatterlayer .point").nth(119)).to_be_attached()
+    return panel
+
+
+def centres(points):
+    boxes = points.evaluate_all("all => all.map(each => each.getBoundingClientRect().toJSON())")
+    return [(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2) for box in boxes]
+
+
+def test_a_lasso_becomes_a_cohort_that_fairness_audits(served, page):
+    workspace, url = served
+    panel = open_map(page, f"{url}/map?pointer=lasso")
+    area = panel.locator(".nsewdrag").bounding_box()
+    left, top, bottom = area["x"] + 2, area["y"] + 2, area["y"] + area["height"] - 2
+    # The lasso's right edge runs through the widest gap among the middle points.
+    xs = sorted(x for x, _ in centres(panel.locator(".scatterlayer .point"))[:120])
+    count = max(range(40, 80), key=lambda at: xs[at] - xs[at - 1])
+    right = (xs[count - 1] + xs[count]) / 2
+    page.mouse.move(left, top)
+    page.mouse.down()
+    for corner in ((right, top), (right, bottom), (left, bottom), (left, top + 5)):
+        page.mouse.move(*corner, steps=4)
+        page.wait_for_timeout(100)
+    page.mouse.up()
+    expect(page.get_by_text(f"{count} cases in the lasso")).to_be_visible()
+    settle(page)
+
+    name = "Left <b>half</b>"
+    page.get_by_label("Name this cohort").fill(name)
+    page.get_by_role("button", name="Save cohort").click()
+    expect(page.get_by_text(f"Cohort “{name}”: {count} cases")).to_be_visible()
+    settle(page)
+    learned = workspace.map().points.query("space == 'learned'")
+    assert set(workspace.cohorts()[name].cases) == set(learned.nsmallest(count, "x")["number"])
+
+    page.get_by_role("button", name="Audit it in Fairness").click()
+    page.wait_for_url("**/fairness*")
+    expect(page.get_by_role("button", name="Audit it in Fairness")).to_be_hidden()
+    settle(page)
+    expect(page.get_by_text(name).first).to_be_visible()
+
+
+def test_hover_shows_words_and_a_click_opens_the_case(served, page):
+    panel = open_map(page, f"{served[1]}/map?case=480")
+    places = centres(panel.locator(".scatterlayer .trace").nth(1).locator(".point"))
+    page.mouse.move(*places[0])
+    hover = panel.locator(".hovertext")
+    expect(hover).to_contain_text("Good morning.")
+    user = hover.text_content().split(" · ")[0]
+    page.mouse.click(*places[0])
+    expect(page.get_by_role("heading", name=f"★ {user}")).to_be_visible()
+    expect(page.get_by_role("heading", name="Nearest neighbours")).to_be_visible()
+
+
+def test_too_few_points_give_a_message_and_a_missing_map_is_made(served, page):
+    page.goto(f"{served[1]}/map?points=items")
+    expect(page.get_by_text("A map needs at least 5 items")).to_be_visible()
+    settle(page)
+    page.goto(f"{served[1]}/map?model=popular")
+    expect(page.get_by_text("120 test cases, with similar histories")).to_be_visible()
+    settle(page)
