@@ -98,6 +98,10 @@ def _rewrite(path: Path, copy: Path, label: str, delimiter: str, skip: int, widt
                     )
                 writer.writerow(row[:width])
         except csv.Error as error:
+            if "field limit" in str(error):
+                raise InputError(
+                    f"{label}, row {skip + line + 1} is over the 8 MB limit. Is a quote left open?"
+                ) from None
             raise InputError(
                 f"{label}, row {skip + line + 1}: a quoted value is not closed properly ({error})."
                 ' Put the whole value in quotes, and double each " inside it.'

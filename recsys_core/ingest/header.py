@@ -24,7 +24,7 @@ class Expected:
 def key(name: str) -> str:
     """`User ID`, `userId`, `user-id` and RecBole's `user_id:token` are all `user_id`."""
     name = unicodedata.normalize("NFKC", name).replace("\ufeff", "").strip()
-    name = re.sub(r":(token|float)(_seq)?$", "", name)
+    name = re.sub(r"(?i):(token|float)(_seq)?$", "", name)
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
     return re.sub(r"[\s_\-.:/()\[\]#\"'\x00-\x1f]+", "_", name).strip("_").lower()
 

@@ -20,6 +20,8 @@ def read_edges(reader: Reader, source: Any) -> None:
     values["relation"] = table.text("relation")
     table.drop_rows(" OR ".join(f"{v} IS NULL" for v in values.values()), "with an empty field")
     reader.insert("edges", table, **values, split=split_of(table))
+    for column in ("source_type", "relation", "target_type"):
+        merge_spellings(reader.db, reader.reading, "edges", column)
 
 
 def read_lists(reader: Reader, source: Any, role: str) -> None:

@@ -19,7 +19,8 @@ MISSING = (
 )
 _SPACES = " \t\r\n\u00a0\u200b\u202f\u3000\ufeff"
 # Nearly every id is like this, and needs no cleaning. No word for a missing value is.
-_PLAIN_ID = r"[A-Za-z_-]*[0-9][A-Za-z0-9_-]*|[A-Za-z0-9][ -*,-~]{3,}[1-9A-CE-Za-ce-z]"
+_PLAIN_ID = r"[A-Za-z_-]*[0-9][A-Za-z0-9_-]*|[A-Za-z0-9][ -*\--~]{3,}[1-9A-CE-Za-ce-z]"
+_THOUSANDS = "[,\u00a0\u202f]"
 _ROUNDED_ID = r"-?\d(?:[.,]\d+)?[eE]\+\d+|-?\d{17,}\.0+|(?:9\d{15})\.0+"
 
 
@@ -129,4 +130,7 @@ class Table:
                 "Export the column again, as text.",
             )
         whole = rf"regexp_replace({text}, '^(-?\d+)[.,]0+$', '\1')"
+        # Not points, which would also match an IP address.
+        grouped = rf"regexp_full_match({text}, '[1-9]\d{{0,2}}({_THOUSANDS}\d{{3}})+')"
+        whole = f"if({grouped}, regexp_replace({text}, '{_THOUSANDS}', '', 'g'), {whole})"
         return f"(CASE WHEN {odd} THEN {whole} ELSE {raw} END)"

@@ -106,7 +106,8 @@ def _from_number(table: Table, column: str, number: str) -> str:
     asked = table.sources.date_format
     if low is None:
         return "NULL::TIMESTAMP"
-    if asked in _MICROSECONDS:
+    is_birthday = column == "birth_date" and 19_000_101 <= low <= high < 21_000_000
+    if asked in _MICROSECONDS and not is_birthday:  # else the unit is meant for the events
         since_1970 = f"({number} - {_EXCEL_1970})" if asked == "excel" else number
         table.refuse(
             column,

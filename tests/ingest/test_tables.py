@@ -16,9 +16,9 @@ def test_ids_keep_their_spelling_however_late_the_odd_ones_come(read):
     assert result.rows("SELECT item_id FROM items ORDER BY 1") == [("007",), ("0070",), ("7",)]
 
 
-def test_an_id_written_as_a_float_joins(read):
+def test_an_id_written_as_a_number_joins(read):
     frame = pd.DataFrame({"user_id": [266079.0, None], "item_id": "a"})
-    for events in (frame, frame.to_csv()):
+    for events in (frame, frame.to_csv(), 'user_id,item_id\n"266,079",a\n'):
         result = read(events=events, users="user_id,age\n266079,40\n")
         assert result.rows("SELECT age FROM source_events JOIN users USING (user_id)") == [(40,)]
 

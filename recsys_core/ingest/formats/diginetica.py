@@ -49,11 +49,14 @@ def read(db: DuckDBPyConnection, sources: Sources) -> Reading:
 
 def _read_log(reader: Reader, path: Path) -> None:
     table = reader.load(path, needs=_COLUMNS, optional=["ordernumber"])
+    day, offset = instant(table, "eventdate"), number(table, "timeframe")
+    table.refuse("eventdate", f"{day} IS NULL", "is not a date.")
+    table.refuse("timeframe", f"(abs({offset}) < 1e12) IS NOT TRUE", "is not in milliseconds.")
     reader.insert(
         "source_events",
         table,
         **{column: table.id(column) for column in _COLUMNS[:3]},
         action="'purchase'" if "ordernumber" in table else "'view'",
-        time=instant(table, "eventdate"),
-        position=number(table, "timeframe"),
+        time=day,
+        position=offset,
     )

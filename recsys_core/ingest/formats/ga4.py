@@ -9,7 +9,7 @@ from recsys_core.ingest.sources import Sources
 from recsys_core.ingest.sql import scalar
 from recsys_core.ingest.users import store_users
 
-_PARAMS = '[{"key": "VARCHAR", "value": {"int_value": "VARCHAR", "string_value": "VARCHAR"}}]'
+_PARAMS = '[{"key": "VARCHAR", "value": {"int_value": "BIGINT", "string_value": "VARCHAR"}}]'
 _ITEMS = """[{"item_id": "VARCHAR", "item_name": "VARCHAR", "item_category": "VARCHAR",
     "item_brand": "VARCHAR"}]"""
 _PROFILE = {"device": "category", "geo": "country"}
@@ -31,7 +31,7 @@ def read(db: DuckDBPyConnection, sources: Sources) -> Reading:
     events = reader.derive(
         export,
         f"""SELECT user_pseudo_id AS user_id, event_name AS action, event_timestamp AS time,
-            user_pseudo_id || '-' || coalesce(({visit}).int_value, ({visit}).string_value)
+            user_pseudo_id || '-' || coalesce(({visit}).int_value::TEXT, ({visit}).string_value)
                 AS session_id,
             list_transform(from_json(items::JSON, '{_ITEMS}'), lambda i: {{
                 id: i.item_id, name: i.item_name, category: i.item_category, brand: i.item_brand
