@@ -6,8 +6,9 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field, PositiveInt, model_validator
 
+from recsys_core.cases.ordering import order_by
 from recsys_core.cases.ragged import Array, first_of_run, run_starts
-from recsys_core.cases.timeline import Timeline, order_by
+from recsys_core.cases.timeline import Timeline
 from recsys_core.errors import InputError
 from recsys_core.store.manifest import Note
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from recsys_core.cases.found import Found
+from recsys_core.cases.ordering import order_by
 from recsys_core.cases.ragged import Array, first_of_run, run_starts
-from recsys_core.cases.timeline import Timeline, order_by
+from recsys_core.cases.timeline import Timeline
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
+from recsys_core.cases.ordering import order_by
 from recsys_core.cases.ragged import Array, first_of_run, run_starts
 from recsys_core.cases.vocabulary import FIELDS
-from recsys_core.store.database import connect
 from recsys_core.store.manifest import Note
 
 MICROSECONDS = 1_000_000
@@ -45,15 +45,6 @@ class Timeline:
     def take(self, rows: Array) -> Self:
         columns = [f.name for f in fields(self) if f.name not in ("names", "timed")]
         return replace(self, **{name: getattr(self, name)[rows] for name in columns})
-
-
-def order_by(*keys: Array) -> Array:
-    """The stable order by several keys. DuckDB sorts many times faster than `np.lexsort`."""
-    columns = {f"key{at}": key for at, key in enumerate([*keys, np.arange(len(keys[0]))])}
-    with connect() as db:
-        db.register("keys", pa.table(columns))
-        query = f"SELECT key{len(keys)} AS place FROM keys ORDER BY {', '.join(columns)}"
-        return np.asarray(db.execute(query).fetchnumpy()["place"])
 
 
 def read_timeline(db: DuckDBPyConnection, goal: str) -> Timeline:

@@ -7,10 +7,11 @@ from duckdb import DuckDBPyConnection
 from recsys_core.cases.catalogue import write_terms
 from recsys_core.cases.found import Found
 from recsys_core.cases.holdings import Holdings
+from recsys_core.cases.ordering import order_by
 from recsys_core.cases.profiles import profile_columns, select_list
 from recsys_core.cases.ragged import Array, Ragged
 from recsys_core.cases.splits import LEFT_OUT, TEST, Periods
-from recsys_core.cases.timeline import Timeline, order_by
+from recsys_core.cases.timeline import Timeline
 from recsys_core.cases.vocabulary import FIELDS
 from recsys_core.store.database import write_table
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.cases.loading import load_test_cases, load_vocabulary, test_numbers
+from recsys_core.cases.ordering import order_by
 from recsys_core.cases.ragged import Array, first_of_run, run_starts
-from recsys_core.cases.timeline import order_by
 from recsys_core.metrics.ranking import pair_tie_keys
 from recsys_core.models.scoring import chunk_size
 from recsys_core.store.folder import Store

@@ -11,10 +11,11 @@ from duckdb import DuckDBPyConnection
 
 from recsys_core.cases.edge_events import move_user_edges
 from recsys_core.cases.found import Found
+from recsys_core.cases.ordering import order_by
 from recsys_core.cases.ragged import Array, Ragged, first_of_run, run_starts
 from recsys_core.cases.settings import CaseSettings
 from recsys_core.cases.splits import EARLY, TEST, VALIDATION
-from recsys_core.cases.timeline import Timeline, order_by
+from recsys_core.cases.timeline import Timeline
 from recsys_core.errors import InputError
 from recsys_core.ingest.reading import counted, listed
 from recsys_core.store.manifest import Note

@@ -4,9 +4,10 @@ import numpy as np
 from duckdb import DuckDBPyConnection
 
 from recsys_core.cases.found import Found
+from recsys_core.cases.ordering import order_by
 from recsys_core.cases.ragged import Ragged, first_of_run, run_starts
 from recsys_core.cases.settings import CaseSettings
-from recsys_core.cases.timeline import Timeline, order_by
+from recsys_core.cases.timeline import Timeline
 from recsys_core.errors import InputError
 from recsys_core.store.manifest import Note
 

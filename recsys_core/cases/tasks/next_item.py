@@ -3,10 +3,11 @@
 import numpy as np
 
 from recsys_core.cases.found import Found
+from recsys_core.cases.ordering import order_by
 from recsys_core.cases.ragged import Ragged, run_starts
 from recsys_core.cases.settings import CaseSettings
 from recsys_core.cases.splits import TEST
-from recsys_core.cases.timeline import Timeline, first_rows, order_by
+from recsys_core.cases.timeline import Timeline, first_rows
 from recsys_core.errors import InputError
 
 
