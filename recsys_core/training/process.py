@@ -25,6 +25,8 @@ class Cancelled(Exception):
 class ChildProcess:
     def __init__(self, threads: int | None = None) -> None:
         self._environment = dict.fromkeys(THREAD_SETTINGS, str(threads)) if threads else {}
+        # loky would take a worker that has loaded TensorFlow for a leaking one, and replace it.
+        self._environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"
         self._pool: Any = None
         self._turn = threading.Lock()
 
