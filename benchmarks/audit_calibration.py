@@ -1,6 +1,6 @@
 """How often the audit raises a false alarm, how often its intervals cover, and what it finds.
 
-    python benchmarks/audit_calibration.py [--audits 1000] [--completejourney FOLDER]
+    python benchmarks/audit_calibration.py [--audits 500] [--completejourney FOLDER]
 
 It prints the tables of docs/fairness.md. FOLDER holds the Complete Journey's Parquet files.
 """
@@ -83,7 +83,7 @@ def is_found(scenario, rng):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--audits", type=int, default=1000)
+    parser.add_argument("--audits", type=int, default=500)
     parser.add_argument("--completejourney", type=Path)
     arguments = parser.parse_args()
     count = arguments.audits

@@ -86,11 +86,7 @@ def show_largest_gap(model: str) -> None:
         paragraph("This data says nothing about who its people are, so no groups can be compared.")
         caption(_WHAT_FILLS_IT)
         return
-    try:
-        audit = opened.audit(model)
-    except InputError as error:
-        paragraph(str(error))
-        return
+    audit = opened.audit(model)
     said = findings(audit, model, model_titles()[model])
     paragraph(said.headline)
     rows, gaps = audit.groups.dropna(subset="value"), confirmed_gaps(audit.groups)

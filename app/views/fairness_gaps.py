@@ -36,7 +36,7 @@ def show_gaps(scope: Scope) -> None:
         caption(f"{said.open_questions} {more_users_advice(summary.task)}")
     if summary.task == "logged":
         stated = [note.text for note in summary.notes if note.kind != "read"]
-        with st.expander("What did not pair up in the lists and outcomes"):
+        with st.expander("What the import assumed and dropped"):
             for text in stated or ["Nothing: every list has its outcome."]:
                 paragraph(text)
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recsys_core.errors import InputError
 from recsys_core.fairness.auditor import Auditor
 from recsys_core.fairness.groups import MODALITY, UNKNOWN, USUAL_ATTRIBUTES
 from recsys_core.fairness.settings import AuditSettings
@@ -48,11 +47,6 @@ class Audit:
 
 
 def run_audit(auditor: Auditor, models: Sequence[str], *, slices: bool = True) -> Audit:
-    if not auditor.population.profiles:
-        raise InputError(
-            f"The test cases have under {auditor.settings.min_users} users in every group, so "
-            "every figure is suppressed. Use a longer test period, or a lower --min-users."
-        )
     overall, groups, worst = [], {}, {}
     for model in models:
         groups[model] = auditor.groups(model)
@@ -82,7 +76,9 @@ def by_model(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
 def _overall(auditor: Auditor, model: str) -> dict[str, float]:
     totals = auditor.totals(model)
     found = estimate_from_totals(*totals.by_user(np.ones(len(totals.sums), dtype=bool)))
-    return {name: getattr(found, name) for name in ("value", "low", "high", "users", "cases")}
+    is_public = found.users >= auditor.settings.min_users
+    names = ("value", "low", "high", "users", "cases")
+    return {name: getattr(found, name) if is_public else np.nan for name in names}
 
 
 def _worst(groups: pd.DataFrame) -> dict[str, object]:
@@ -130,4 +126,5 @@ def _notes(auditor: Auditor, models: Sequence[str], absent: list[str]) -> list[s
         for model in models
         if entries[model].may_have_seen_test
     ]
-    return notes
+    given = [model for model in models if entries[model].origin in ("logged", "scores")]
+    return notes + [f"{model}: {note}" for model in given for note in entries[model].notes]

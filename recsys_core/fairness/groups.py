@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from recsys_core.cases.cohorts import Cohort
 from recsys_core.cases.loading import test_numbers
@@ -110,7 +112,7 @@ def read_grouping(reader: Reader, attribute: Attribute, numbers: range) -> Group
             "no groups. Audit by a coarser column."
         )
     levels = sorted(levels) if attribute.kind == "number" else natural_order(levels)
-    codes = pd.Index(levels).get_indexer(column.to_pandas())
+    codes = pc.index_in(column, pa.array(levels, column.type)).fill_null(-1).to_numpy()
     if edges:
         merged = np.append(_merge(name, levels, edges), -1)
         return Grouping.of(name, band_labels(edges, whole=name == "age"), merged[codes])
@@ -153,10 +155,12 @@ def _describe(reader: Reader, name: str) -> Attribute:
 def _merge(name: str, labels: Sequence[str], edges: Edges) -> Array:
     """The wider band of each of the source's own bands."""
     starts = [lower_bound(label) for label in labels]
+    if None in starts:
+        raise InputError(f"{name} holds neither numbers nor bands of them, so it takes no bands.")
     possible = tuple(s for s in starts if s is not None and np.isfinite(s))
-    if None in starts or not set(edges) <= set(possible):
+    if not set(edges) <= set(possible):
         raise InputError(
             f"{name} came in bands, which can be merged but not divided. "
-            f"Its edges can be any of {edges_text(possible) or 'none'}."
+            f"Its edges can be any of {edges_text(possible)}."
         )
     return np.searchsorted(edges, np.array(starts), side="right")

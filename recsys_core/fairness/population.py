@@ -39,20 +39,20 @@ class Population:
         profile = np.zeros(int(kept.sum()), dtype=np.int64)
         for grouping in groupings:
             profile = pd.factorize(profile * len(grouping.labels) + grouping.codes[kept])[0]
-        self.profiles = count = int(profile.max(initial=-1)) + 1
+        self.profiles = count = int(profile.max()) + 1
         example = np.zeros(count, dtype=np.int64)
         example[profile] = np.flatnonzero(kept)
         self.codes = [grouping.codes[example] for grouping in groupings]  # by attribute, profile
 
         self.case_profile = profile
         self.case_unit, units = pd.factorize(pd.factorize(people[kept])[0] * count + profile)
-        self.unit_user, self.unit_profile = np.divmod(units, max(count, 1))
+        self.unit_user, self.unit_profile = np.divmod(units, count)
         self.unit_cases = np.bincount(self.case_unit).astype(float)
         by_user = Ragged.from_owners(self.unit_user, np.arange(len(units)), 0)
         self.left, self.right = by_user.take(self.unit_user).flat()
         pairs = self.unit_profile[self.left] * count + self.unit_profile[self.right]
         self.pair, distinct = pd.factorize(pairs)
-        self.pair_left, self.pair_right = np.divmod(distinct, max(count, 1))
+        self.pair_left, self.pair_right = np.divmod(distinct, count)
         self._partitions: dict[object, Partition] = {}
 
     def index(self, attribute: str) -> int:

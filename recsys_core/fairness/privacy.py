@@ -43,6 +43,9 @@ def suppress(people: Array, groupings: Sequence[Grouping], smallest: int) -> Sup
         for grouping, groups in zip(groupings, exposed, strict=True):
             kept &= ~groups[grouping.codes]
             left_out += [grouping.name] if groups.any() else []
+        if not kept.any():
+            everything = [np.bincount(g.codes, minlength=len(g.labels)) > 0 for g in groupings]
+            return Suppression(~kept, everything, [])
 
 
 def _hide_small(persons: Array, codes: Array, hide: Array, smallest: int) -> None:

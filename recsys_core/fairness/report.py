@@ -137,6 +137,7 @@ def _unknown_counts(audit: Audit) -> dict[str, str]:
     rows = audit.groups[audit.groups["group"] == UNKNOWN].drop_duplicates("attribute")
     for row in rows.itertuples():
         is_hidden = row.verdict == "suppressed"
-        few = f"under {audit.settings.min_users} users"
-        counts[row.attribute] = few if is_hidden else f"{row.users:,} users, {row.cases:,} cases"
+        counts[row.attribute] = (
+            "suppressed" if is_hidden else f"{row.users:,} users, {row.cases:,} cases"
+        )
     return counts

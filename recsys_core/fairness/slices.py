@@ -56,19 +56,16 @@ class SliceSearch:
     def worst(self) -> pd.DataFrame:
         """The slices with the most evidence against them, confirmed or not."""
         tables = {each.attributes: self._cells(each.attributes) for each in self._worst}
-        rows = [
-            {k: v[each.cell] for k, v in tables[each.attributes].items()} for each in self._worst
-        ]
-        return _frame(
-            pd.DataFrame([r for r in rows if r["verdict"] != "suppressed"], columns=COLUMNS)
-        )
+        places = [(tables[each.attributes], each.cell) for each in self._worst]
+        shown = [(table, cell) for table, cell in places if table["verdict"][cell] != "suppressed"]
+        return _frame({name: [table[name][cell] for table, cell in shown] for name in COLUMNS})
 
     def grid(self, first: int, second: int) -> pd.DataFrame:
         """Every combination of two attributes' comparable groups that has a case."""
         attributes = (min(first, second), max(first, second))
         has_cases = self._contrasts(attributes).own.users > 0
-        table = pd.DataFrame(self._cells(attributes))[COLUMNS]
-        return _frame(table[has_cases & self._is_comparable(attributes).ravel()])
+        listed, table = has_cases & self._is_comparable(attributes).ravel(), self._cells(attributes)
+        return _frame({name: list(table[name][listed]) for name in COLUMNS})
 
     def _contrasts(self, attributes: Attributes) -> Contrasts:
         if attributes not in self._found:
@@ -165,6 +162,6 @@ def _tables(population: Population) -> list[Attributes]:
     return [each for each in tables if prod(sizes[at] for at in each) <= MOST_CELLS]
 
 
-def _frame(table: pd.DataFrame) -> pd.DataFrame:
-    numbers = dict.fromkeys(COLUMNS[1:-1], "float64") | {"users": "Int64", "cases": "Int64"}
-    return table.astype(numbers).reset_index(drop=True)
+def _frame(columns: dict[str, list[object]]) -> pd.DataFrame:
+    types = {"conditions": object, "verdict": object, "users": "Int64", "cases": "Int64"}
+    return pd.DataFrame({n: pd.array(c, types.get(n, "float64")) for n, c in columns.items()})

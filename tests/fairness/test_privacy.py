@@ -111,3 +111,11 @@ def test_a_town_does_not_follow_from_its_region(logged, crowd):
     assert hidden_groups(audit) == list("bcef")
     users = audit.groups.set_index("group")["users"]
     assert (users["north"] - users["a"], users["south"] - users["d"]) == (0, 17)
+
+
+def test_a_handful_of_people_is_suppressed_whole(logged, crowd):
+    workspace = logged(crowd("gender region", ("f", "a", 4, 1), ("m", "b", 3, 2)))
+    audit = workspace.audit()
+    assert hidden_groups(audit) == ["f", "m", "a", "b"]
+    assert audit.models[["value", "users", "cases"]].isna().all(axis=None)
+    assert "0.429" not in workspace.audit_report()
