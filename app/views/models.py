@@ -69,7 +69,7 @@ def _show_states() -> None:
         table(rows[["title", "family", "state", "reason"]], "other-models")
 
 
-def _show_studies() -> None:
+def _show_studies() -> str | None:
     opened = workspace()
     studies = opened.studies().set_index("study")
     possible = studies[studies["obstacle"].isna()]
@@ -87,7 +87,6 @@ def _show_studies() -> None:
             placeholder="The study's own choice",
         )
         study = possible.loc[name]
-        paragraph(study["question"])
         caption(study["source"])
         activity = opened.activities().get(study["key"])
         if activity and activity.state != "failed":
@@ -105,3 +104,4 @@ def _show_studies() -> None:
     if len(possible) < len(studies):
         with st.expander("Studies that need other data or models", expanded=possible.empty):
             table(studies.loc[studies["obstacle"].notna(), ["title", "obstacle"]], "other-studies")
+    return str(study["question"]) if len(possible) else None

@@ -78,6 +78,8 @@ def _history_study(
             f"{best} goes from {lines.first()[best]:.3f} with one to {lines.last()[best]:.3f} with "
             f"{overall[column].max()}. Every point has the same cases; a shorter history is whole."
         )
+        if overall[column].max() == 1:
+            text = "No test case has more than one, so there is nothing to vary."
         chart = Chart(kind="line", x=column, y=label, color="model", low="low", high="high")
         exhibits = [Exhibit(f"{label} by {column}", text, overall, chart)]
         if len(by_modality):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.cases.batch import Cases
+from recsys_core.cases.describing import event_table
 from recsys_core.cases.ragged import Array
 from recsys_core.models.cross_session.steps import Steps
 from recsys_core.store.exhibit import Chart, Exhibit
@@ -12,25 +13,15 @@ MOST_ITEMS = 8
 
 
 def attention_exhibit(case: Cases, steps: Steps, weights: Array, by_session: bool) -> Exhibit:
-    """Sessions and events are numbered from 1, as they stand in the whole history."""
-    position_of = {row: at for at, row in enumerate(case.history[0])}
-    positions = np.array([position_of[row] for row in steps.first_rows])
-    back = case.sessions_back()
-    unit = "session" if by_session else "event"
-    numbers = (back.max() - back[positions] if by_session else positions) + 1
-    labels = [f"{unit.capitalize()} {number}" for number in numbers]
-    if not by_session:
-        codes = case.events.take(steps.first_rows)
-        terms, names = case.vocabulary.terms, case.vocabulary.item_names
-        parts = zip(
-            terms["action"].decode(codes.action),
-            np.where(codes.item >= 0, names[codes.item], terms["object"].decode(codes.object)),
-            strict=True,
-        )
-        labels = [
-            f"{number}. {' '.join(filter(None, words))}"
-            for number, words in zip(numbers, parts, strict=True)
-        ]
+    """Visits and events are numbered from 1, as they stand in the whole history."""
+    rows = case.history[0]
+    events = event_table(case.events, rows).iloc[(rows == steps.first_rows[:, None]).argmax(axis=1)]
+    if by_session:
+        unit, numbers = "visit", events["visit"].to_numpy()
+        labels = [f"Visit {number}" for number in numbers]
+    else:
+        unit, numbers = "event", events["position"].to_numpy() + 1
+        labels = [f"{at}. {label}" for at, label in zip(numbers, events["label"], strict=True)]
     text = (
         f"The model gives most weight, {weights.max():.0%}, to {unit} {numbers[weights.argmax()]}. "
         "The weights are the same for every item, and say where the model looks, not whether "

@@ -41,6 +41,7 @@ class CrossSessionConfig(NetworkConfig):
     encoder: Literal["encode", "concat", "auto"] = "encode"
     head: Literal["cross-entropy", "weibull", "attention"] = "cross-entropy"
     demographics: bool = False
+    patience: PositiveInt = 5
     units: PositiveInt = 64
     dropout: float = Field(0.3, ge=0, lt=1)
     max_sessions: PositiveInt = 7
@@ -174,8 +175,11 @@ class CrossSessionModel(NetworkModel[CrossSessionConfig]):
         is_weibull = self.config.head == "weibull"
         waits = Waits.of(cases, steps, self.config.horizon_days) if is_weibull else None
 
+        # Batches of one length differ in their labels, a noise that only long inputs repay.
+        lengths = steps.of_case.lengths * (self.config.encoder == "concat")
+
         def batches(rng: np.random.Generator | None) -> Iterator[Batch]:
-            for which in self.batch_rows(steps.of_case.lengths, rng):
+            for which in self.batch_rows(lengths, rng):
                 if waits is None:
                     yield weights[which], baskets[which].toarray(), *inputs(which)
                 else:

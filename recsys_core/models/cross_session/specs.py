@@ -39,6 +39,8 @@ def _cross_session(encoder: str, head: str, *, demographics: bool = False) -> Mo
     config: dict[str, object] = {"encoder": encoder, "head": head, "demographics": demographics}
     if encoder == "auto":
         config["learning_rate"] = 0.005
+    if encoder != "encode":
+        config["patience"] = 3
     if demographics:
         suffix, title = f"{suffix}-demographic", f"{title} + demographics"
         ending += ". It also reads the profile and the portfolio"

@@ -11,6 +11,7 @@ from recsys_core.cases.training_data import TrainingData
 from recsys_core.models.cross_session.steps import Steps
 from recsys_core.models.cross_session.waiting import DAY, Waits
 from recsys_core.models.registry import build_model, find_spec
+from recsys_core.training.host import host_of
 from recsys_core.training.outcomes import measure
 from tests import planted
 from tests.models.cross_session.journeys import WAITS, order_of_sessions, study
@@ -47,7 +48,7 @@ def test_the_last_session_or_a_set_of_actions_cannot(ordered, cases, name, confi
 
 
 def test_weibull_expects_each_purchase_when_it_was_planted(ordered, cases):
-    model = fitted(ordered, "cross-encode-weibull", **SMALL | {"epochs": 20, "patience": 4})
+    model = fitted(ordered, "cross-encode-weibull", **SMALL | {"epochs": 20})
     assert measure(model, cases, 1)["hr"].mean() > 0.95
     for item, days in WAITS.items():
         (code,) = cases.vocabulary.items.codes([item])
@@ -63,6 +64,10 @@ def test_attention_weights_cover_the_sessions(ordered, cases):
     (exhibit,) = study(ordered, "attention")
     assert exhibit.table["sessions before the last"].tolist() == [0, 1, 2]
     assert exhibit.table["weight"].sum() == pytest.approx(1)
+    model = host_of(ordered.folder).model("cross-encode-attention")
+    (own,) = model.own_explanation(cases.take([0]), 0)
+    assert own.table["visit"].tolist() == ["Visit 1", "Visit 2", "Visit 3"]
+    assert own.table["weight"].to_numpy() == pytest.approx(model.attention(cases)[0], abs=1e-5)
     assert ordered.evaluate(1).set_index("model")["hr"]["cross-encode-attention"] > 0.95
 
 

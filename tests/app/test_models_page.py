@@ -1,0 +1,36 @@
+import shutil
+
+from playwright.sync_api import expect
+
+from recsys_core import Workspace
+from tests.browser import choose, settle
+
+
+def test_compare_split_and_study(insurer, serve, page, tmp_path):
+    shutil.copytree(insurer.folder, tmp_path / "copy")
+    workspace = Workspace(tmp_path / "copy")
+    url = serve(workspace)
+    page.goto(f"{url}/models")
+    settle(page)
+    expect(page.locator(".lead")).to_contain_text("leads")
+    expect(page.get_by_text("Hollow: clearly behind")).to_be_visible()
+
+    choose(page, "Cases", "By modality")
+    calls = workspace.breakdown("modality").query("group == 'calls only'")["cases"].iloc[0]
+    expect(page.get_by_text(f"calls only ({calls} cases)")).to_be_visible()
+
+    page.goto(f"{url}/models?section=Compare+two&model=random&against=sknn")
+    settle(page)
+    gain = workspace.compare().set_index(["model", "other"])["difference"]["sknn", "random"]
+    expect(page.locator(".lead")).to_contain_text(
+        f"Random is worse than Session kNN: Hit rate at 3 differs by -{gain:.3f}"
+    )
+
+    page.goto(f"{url}/models?section=Studies&study=actions")
+    settle(page)
+    page.get_by_test_id("stMultiSelect").get_by_role("combobox").click()
+    page.get_by_role("option", name="Item kNN", exact=True).click()
+    page.keyboard.press("Escape")
+    settle(page)
+    page.get_by_role("button", name="Run").click()
+    expect(page.get_by_text("item-knn goes from")).to_be_visible()
