@@ -1,7 +1,7 @@
 """EASE: a ridge regression of each item on all the others, in closed form (Steck, 2019)."""
 
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import PositiveFloat, PositiveInt
 from scipy import sparse
 from scipy.linalg import lapack
 
@@ -22,6 +22,7 @@ MOST_CASES_FOR_REPEATS = 20_000
 class EaseConfig(MatrixConfig):
     penalty: PositiveFloat = 47.0  # λ
     repeats: bool = True  # an item speaks for itself, by the rate at which people repeat one
+    most_items: PositiveInt = 30_000  # its time grows with the cube of their number
 
 
 class Ease(Model[EaseConfig]):
@@ -34,11 +35,13 @@ class Ease(Model[EaseConfig]):
         matrix = weighted_matrix(training_runs(data), self.config)
         self.active = np.unique(matrix.indices)
         count = len(self.active)
-        require_memory(
-            4 * count * (count + 8 * ROWS_AT_ONCE),
-            f"EASE on {count:,} items",
-            "Use rp3beta or item-knn, which stay sparse.",
-        )
+        what, advice = f"EASE on {count:,} items", "Use rp3beta or item-knn, which stay sparse."
+        require_memory(4 * count * (count + 8 * ROWS_AT_ONCE), what, advice)
+        if count > self.config.most_items:
+            raise ModelError(
+                f"{what} is past its limit of {self.config.most_items:,}, and would be slow. "
+                f"{advice} Or raise the limit with --set ease.most_items={count}."
+            )
         self.weights = ease_weights(matrix[:, self.active], self.config.penalty)
         if self.config.repeats:
             np.fill_diagonal(self.weights, _repeat_rate(data.cases, self.config.decay))

@@ -1,12 +1,13 @@
 """What each source proposes, and the union of that."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from recsys_core.cases.ragged import Array, Ragged, first_of_run, run_starts
+from recsys_core.cases.ragged import Array, Ragged, run_starts
 from recsys_core.metrics.ranking import Ranking
 
 
@@ -34,6 +35,12 @@ class Pairs:
         return np.asarray(dense[self.owners, self.items])
 
 
+def blend_of(ranks: Iterable[Array], trust: Iterable[float]) -> Array:
+    """Reciprocal rank fusion, on a log scale."""
+    votes = (weight / (1.0 + rank) for rank, weight in zip(ranks, trust, strict=False))
+    return np.asarray(np.log(sum(votes)))
+
+
 @dataclass(frozen=True)
 class Proposal:
     """One source's scores for a batch of cases, and its best eligible items."""
@@ -48,9 +55,10 @@ class Proposal:
         return cls(scores, ranking.top(depth), depth)
 
     def ranks(self, pairs: Pairs) -> Array:
-        """From 1, with equal scores sharing a rank; `depth + 1` for an item not proposed."""
+        """From 1; equal scores share the last of their ranks. `depth + 1` if not proposed."""
         owners, items = self.top.flat()
-        tied_with = first_of_run(run_starts(owners, self.scores[owners, items]))
+        ties = np.cumsum(run_starts(owners, self.scores[owners, items]))
+        tied_with = np.searchsorted(ties, ties, side="right") - 1
         places = np.zeros(self.scores.shape, dtype=np.int16)
         places[owners, items] = self.top.positions()[tied_with] - self.depth
         return np.asarray(pairs.pick(places) + self.depth + 1)

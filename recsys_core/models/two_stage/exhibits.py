@@ -64,7 +64,7 @@ def importance_exhibits(
 def too_few_exhibit(lists: int, least: int) -> Exhibit:
     text = (
         f"Only {lists} past cases had their target among the candidates, and a ranker needs "
-        f"{least}. Candidates are ordered by the blend of their sources' ranks instead."
+        f"{least}. Instead the sources' ranks are blended, each by how many targets it found."
     )
     return Exhibit(
         "No ranker was learned", text, pd.DataFrame({"cases": [lists], "needed": [least]})

@@ -10,6 +10,7 @@ from recsys_core.models.two_stage.visits import Visits
 
 Features = dict[str, Array]
 DECAY = 0.8
+MOST_PAIRED_EVENTS = 50
 MOST_ACTIONS = 12  # with more kinds than this, events are not counted by action
 
 
@@ -59,7 +60,7 @@ def pair_features(visits: Visits, statistics: Statistics) -> Features:
         count_matrix(np.arange(len(cases)), visits.latest(visits.items, -1, back), shape)
         for back in (0, 1)
     )
-    history = row_shares(recency_weighted(cases, DECAY))
+    history = row_shares(recency_weighted(cases.tail(MOST_PAIRED_EVENTS), DECAY))
     evenly, company = row_shares(history.sign()), statistics.company
     like_last = last @ company @ statistics.company_by_column
     coherence = like_last.multiply(evenly).sum(axis=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from recsys_core.cases.ragged import Array
 from recsys_core.metrics.ranking import tie_keys
 from recsys_core.models.base import Model
 from recsys_core.models.neighbours.similarity import recency_weighted
-from recsys_core.models.two_stage.candidates import Pairs, Proposal
+from recsys_core.models.two_stage.candidates import Pairs, Proposal, blend_of
 from recsys_core.models.two_stage.features import (
     DECAY,
     Features,
@@ -66,7 +67,7 @@ class FirstStage:
             pairs = Pairs.of_each(len(cases), np.arange(width) if items is None else items)
 
         ranks = {name: proposal.ranks(pairs) for name, proposal in proposals.items()}
-        blend = np.log(sum(1 / (1.0 + rank) for rank in ranks.values()))
+        blend = blend_of(ranks.values(), repeat(1.0))
         visits = Visits(cases, pairs)
         groups: dict[str, Features] = {
             name: {

@@ -16,6 +16,7 @@ from recsys_core.models.base import Model
 from recsys_core.models.registry import build_model
 from recsys_core.models.scoring import chunk_size
 from recsys_core.models.two_stage.boosters import BoosterConfig, make_booster
+from recsys_core.models.two_stage.candidates import blend_of
 from recsys_core.models.two_stage.exhibits import (
     importance_exhibits,
     recall_exhibit,
@@ -39,8 +40,9 @@ class TwoStageConfig(LessonConfig, BoosterConfig):
 class TwoStage(Model[TwoStageConfig]):
     Config = TwoStageConfig
     reads = "events"
-    stored = ("popularity",)
-    ranker: Ranker | None = None  # without one, the blend of the sources' ranks is the score
+    stored = ("popularity", "trust")
+    ranker: Ranker | None = None
+    trust: Array  # by source: its weight in the blend that stands in where there is no ranker
     ranker_seconds = 0.0  # of processor time, in the fit that has just ended
 
     def fit(self, data: TrainingData) -> None:
@@ -53,7 +55,8 @@ class TwoStage(Model[TwoStageConfig]):
             statistics=Statistics.of(data),
         )
         self.popularity = (data.popularity / data.popularity.max(initial=1)).astype(np.float32)
-        rows = lessons.rows
+        rows, found = lessons.rows, lessons.target_ranks[list(self.stage.sources)]
+        self.trust = (found <= self.config.depth).sum().to_numpy() + 1 / found.shape[1]
         self._exhibits = [recall_exhibit(lessons, self.vocabulary.n_items)]
         if (lists := len(rows.list_starts)) < LEAST_LISTS:
             self._exhibits.append(too_few_exhibit(lists, LEAST_LISTS))
@@ -126,8 +129,10 @@ class TwoStage(Model[TwoStageConfig]):
             self.ranker = Ranker.load(folder, make_booster(self.config, self.seed))
 
     def _rank(self, table: Table) -> Array:
-        scores = self.ranker.predict(table.values) if self.ranker and table.pairs else table.blend
-        return scores.astype(np.float32)
+        if self.ranker and table.pairs:
+            return self.ranker.predict(table.values).astype(np.float32)
+        ranks = [table.ranks[name] for name in self.stage.sources]
+        return blend_of(ranks, self.trust).astype(np.float32)
 
     def _load_model(self, name: str, folder: Path, seed: int, config: dict[str, Any]) -> Model[Any]:
         model = build_model(name, self.vocabulary, seed=seed, config=config)

@@ -156,6 +156,11 @@ def test_a_model_too_large_for_memory_says_so_before_it_starts(data, monkeypatch
         fitted(name, data)
 
 
+def test_ease_refuses_more_items_than_its_limit(data):
+    with pytest.raises(ModelError, match=f"ease.most_items={ITEMS}"):
+        fitted("ease", data, most_items=ITEMS - 1)
+
+
 def test_bpr_max_equals_its_formula_with_repeated_negatives():
     from recsys_core.models.two_stage.bpr_max import bpr_max
 

@@ -158,6 +158,15 @@ def test_a_source_that_cannot_be_refitted_is_left_out_and_named(data, monkeypatc
     assert "ease was left out: It needs" in shown(model.exhibits(), "Candidate recall").text
 
 
+def test_with_too_few_cases_the_sources_that_found_targets_decide(data, cases, monkeypatch):
+    monkeypatch.setattr("recsys_core.models.two_stage.model.LEAST_LISTS", 10**6)
+    model = fitted(data)
+    assert shown(model.exhibits(), "No ranker was learned")
+    trust = dict(zip(model.stage.sources, model.trust, strict=True))
+    assert trust["rp3beta"] > 3 * trust["popular"]
+    assert measure(model, cases, 10)["hr"].mean() > 0.7
+
+
 def test_baskets(tmp_path):
     """Each shopper keeps buying from six items of their own."""
     rng = np.random.default_rng(0)
