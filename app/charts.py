@@ -43,10 +43,11 @@ def chart_text(text: object) -> str:
 
 
 def draw(figure: go.Figure, key: str, height: int = 320, **settings: Any) -> Any:
+    above = 1.12 if figure.layout.annotations else 1.02  # clear of the panels' titles
     figure.update_layout(
         margin={"l": 0, "r": 10, "t": 30, "b": 0},
         height=height,
-        legend={"orientation": "h", "yanchor": "bottom", "y": 1.02, "x": 0, "title": None},
+        legend={"orientation": "h", "yanchor": "bottom", "y": above, "x": 0, "title": None},
     )
     config = {"displaylogo": False, "displayModeBar": False} | settings.pop("config", {})
     return st.plotly_chart(figure, key=f"chart-{key}", config=config, **settings)
