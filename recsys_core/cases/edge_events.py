@@ -8,7 +8,9 @@ from recsys_core.store.manifest import Note
 
 # The vertex types that `edges` uses for the workspace's own people and items.
 USER, ITEM = "user", "item"
-RIVAL_SHARE = 0.5
+RIVAL_SHARE = 0.5  # a type with this share of another's matching ids makes the choice unclear
+_ENDS = """(SELECT target_type AS kind, target_id AS id, relation FROM edges
+            UNION ALL SELECT source_type, source_id, relation FROM edges)"""
 
 
 def vertex_name(kind: str, identifier: str) -> str:
@@ -16,22 +18,29 @@ def vertex_name(kind: str, identifier: str) -> str:
     return f"{kind} {identifier}"
 
 
+def has_log(db: DuckDBPyConnection) -> bool:
+    """Whether there are events to train on, and not just edges."""
+    query = "FROM source_events WHERE split IS DISTINCT FROM 'test' LIMIT 1"
+    return bool(db.execute(query).fetchall())
+
+
 def move_user_edges(db: DuckDBPyConnection, goal: str | None) -> list[Note]:
     """Move each user's edges to `source_events`, ahead of its rows. The other edges stay."""
-    types = _types(db)
-    if USER not in types:
-        raise InputError(
-            f"No edge has the type '{USER}', which marks the people to recommend to. "
-            f"The types are: {listed(types)}. Rename one of them."
-        )
+    user_type = _user_type(db)
+    _rename(db, user_type, USER)
     item_type = _item_type(db, goal)
-    for end in ("source", "target"):
-        db.execute(f"UPDATE edges SET {end}_type = '{ITEM}' WHERE {end}_type = ?", [item_type])
+    _rename(db, item_type, ITEM)
     db.execute(
         f"""UPDATE edges SET source_type = target_type, source_id = target_id,
                              target_type = source_type, target_id = source_id
             WHERE source_type = '{ITEM}' AND target_type = '{USER}'"""
     )
+    links = f"FROM edges WHERE source_type = '{USER}' AND target_type = '{ITEM}' LIMIT 1"
+    if not has_log(db) and not db.execute(links).fetchall():
+        raise InputError(
+            f"No edge links a '{user_type}' to a '{item_type}', so there is nothing to learn from. "
+            f"Give the people the type '{USER}', and what to recommend the type '{ITEM}'."
+        )
     ((moved,),) = db.execute(f"SELECT count(*) FROM edges WHERE source_type = '{USER}'").fetchall()
     db.execute("UPDATE source_events SET row = row + ?", [moved])
     # Edges have no order. Items go last and shuffled, as the last are the ones to be held out: in
@@ -48,8 +57,8 @@ def move_user_edges(db: DuckDBPyConnection, goal: str | None) -> list[Note]:
             DELETE FROM edges WHERE source_type = '{USER}'"""
     )
     text = (
-        f"Vertices of type '{item_type}' are the items. The {counted(moved, 'edge')} of users are "
-        "their events, with the relation as the action."
+        f"Vertices of type '{user_type}' are the users, and '{item_type}' the items. The users' "
+        f"{counted(moved, 'edge')} are their events, with the relation as the action."
     )
     return [Note(kind="assumed", text=text)]
 
@@ -57,6 +66,32 @@ def move_user_edges(db: DuckDBPyConnection, goal: str | None) -> list[Note]:
 def _types(db: DuckDBPyConnection) -> list[str]:
     query = "SELECT source_type FROM edges UNION SELECT target_type FROM edges ORDER BY 1"
     return [kind for (kind,) in db.execute(query).fetchall()]
+
+
+def _rename(db: DuckDBPyConnection, old: str, new: str) -> None:
+    for end in ("source", "target"):
+        db.execute(f"UPDATE edges SET {end}_type = ? WHERE {end}_type = ?", [new, old])
+
+
+def _user_type(db: DuckDBPyConnection) -> str:
+    """The type named user, or else the one type that has the ids of the events' users."""
+    if USER in (types := _types(db)):
+        return USER
+    rows = db.execute(
+        f"""SELECT kind, count(DISTINCT id) FROM {_ENDS}
+            WHERE id IN (SELECT user_id FROM source_events) GROUP BY kind"""
+    ).fetchall()
+    if len(kinds := _leaders(rows)) == 1:
+        return kinds[0]
+    raise InputError(
+        f"No edge has the type '{USER}', which marks the people to recommend to. "
+        f"The types are: {listed(types)}. Rename one of them."
+    )
+
+
+def _leaders(counts: list[tuple[str, int]]) -> list[str]:
+    most = max((count for _, count in counts), default=0)
+    return [kind for kind, count in counts if count > RIVAL_SHARE * most]
 
 
 def _item_type(db: DuckDBPyConnection, goal: str | None) -> str:
@@ -67,15 +102,14 @@ def _item_type(db: DuckDBPyConnection, goal: str | None) -> str:
         f"""SELECT kind, bool_or(lower(relation) = lower(?)),
                    count(DISTINCT id) FILTER (id IN (SELECT item_id FROM source_events
                                                      UNION SELECT item_id FROM items))
-            FROM (SELECT target_type AS kind, target_id AS id, relation FROM edges
-                  UNION ALL SELECT source_type, source_id, relation FROM edges)
-            WHERE kind <> '{USER}' GROUP BY kind ORDER BY kind""",
+            FROM {_ENDS} WHERE kind <> '{USER}' GROUP BY kind ORDER BY kind""",
         [goal],
     ).fetchall()
-    most = max((shared for _, _, shared in rows), default=0)
     by_goal = [kind for kind, is_goal, _ in rows if is_goal]
-    by_ids = [kind for kind, _, shared in rows if shared > RIVAL_SHARE * most]
-    for kinds in (by_goal, by_ids, [kind for kind, _, _ in rows]):
+    by_ids = _leaders([(kind, shared) for kind, _, shared in rows])
+    # Beside an event log, the edges need not hold any item.
+    guesses = [ITEM] if has_log(db) else by_ids or [kind for kind, _, _ in rows]
+    for kinds in (by_goal, guesses):
         if len(kinds) == 1:
             return str(kinds[0])
     relations = db.execute("SELECT DISTINCT relation FROM edges ORDER BY 1").fetchall()

@@ -140,6 +140,21 @@ def test_edges_alone_lose_a_random_item_per_user(workspace):
     )
 
 
+def test_the_test_file_says_which_types_are_users_and_items(workspace):
+    edges, test = network(users=30)
+    summary = workspace.import_data(edges=edges.replace("user", "pupil"), test=test)
+    assert (summary.users, summary.items, summary.test_cases) == (30, 48, 30)
+
+
+@pytest.mark.parametrize(
+    "edge", [("item", "a", "in", "shelf", "1"), ("user", "bo", "in", "city", "1")]
+)
+def test_edges_beside_a_log_leave_its_cases_alone(workspace, edge):
+    edges = pd.DataFrame([edge], columns=COLUMNS)
+    workspace.import_data(events=log(ann="abc", bo="ab"), edges=edges, task="held-out")
+    assert stories(load_test_cases(workspace.reader)) == {"ann": ("ab", "c")}
+
+
 def test_ids_that_two_types_share_need_a_goal(workspace):
     edges, test = network(users=30)
     edges["target_id"], test["item_id"] = (
@@ -155,7 +170,8 @@ def test_ids_that_two_types_share_need_a_goal(workspace):
     ("change", "message"),
     [
         ({"goal": "buys"}, "'buys'. --goal takes one of"),
-        ({"edges": network()[0].replace("user", "student")}, "No edge has the type 'user'"),
+        ({"test": None, "edges": network()[0].replace("user", "pupil")}, "No edge has the type"),
+        ({"edges": network()[0].replace({"source_type": {"user": "pupil"}})}, "No edge links"),
         ({"test": network()[1].assign(action="browses")}, "marks no test row"),
         ({"test": None, "edges": network()[0].head(1)}, "nothing to hold out"),
     ],

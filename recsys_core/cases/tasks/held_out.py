@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from recsys_core.cases.edge_events import move_user_edges
+from recsys_core.cases.edge_events import USER, has_log, move_user_edges
 from recsys_core.cases.found import Found
 from recsys_core.cases.ordering import order_by
 from recsys_core.cases.ragged import Array, Ragged, first_of_run, run_starts
@@ -24,8 +24,9 @@ NEVER_HIDDEN = EARLY - 1
 
 
 def prepare(db: DuckDBPyConnection, settings: CaseSettings) -> list[Note]:
-    has_edges = db.execute("FROM edges LIMIT 1").fetchall()
-    notes = move_user_edges(db, settings.goal) if has_edges else []
+    # Beside an event log, edges that name no user only describe its items.
+    of_users = db.execute(f"FROM edges WHERE '{USER}' IN (source_type, target_type) LIMIT 1")
+    notes = move_user_edges(db, settings.goal) if of_users.fetchall() or not has_log(db) else []
     # A file of held-out pairs names no action: it is the goal, or else the usual one.
     db.execute(
         """UPDATE source_events SET action = (

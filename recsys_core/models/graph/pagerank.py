@@ -79,9 +79,11 @@ class PageRank(Model[PageRankConfig]):
             chart = Chart(kind="bar", x="edges", y="relation") if len(counts) > 1 else None
             return [Exhibit("The graph", f"{size}. {reason}", counts, chart), *self._progress]
         text = (
-            f"{size}. A walk picks among a vertex's edges in proportion to these weights. Along an "
-            "event's edge is from the person to the content, and against it is back."
+            f"{size}. A walk picks among a vertex's edges in proportion to these weights. An "
+            "event's edge points from the person to the content."
         )
+        if self._progress:
+            text += " Some weights hardly matter and differ by search: a study shows which."
         title = "Learned weights" if self._progress else "Given weights"
         chart = Chart(kind="bar", x="weight", y="relation", color="direction")
         return [Exhibit(title, text, table, chart), *self._progress]

@@ -36,8 +36,8 @@ def path_exhibit(
             "share": bundles["score"].to_numpy() / total,
         }
     )
-    ways = "Walks from this history" if ranker.neighbours is None else f"The nearest {noun}s"
-    text = f"{ways} give {name} its score, which is a sum over paths through the graph."
+    goal = name if ranker.neighbours is None else f"the nearest {noun}s with {name}"
+    text = f"The score is a sum over all paths from this history to {goal}."
     if len(table):
         text += f" The strongest, {table['path'][0]}, carries {table['share'][0]:.0%} of it."
     if (rest := 1 - table["share"].sum()) > 1e-6:

@@ -22,7 +22,7 @@ SPECS = [
     ),
     ModelSpec(
         name="ppr-ga",
-        title="Graph walk, learned weights",
+        title="Weighted graph walk",
         family="graph",
         summary="The graph walk, with a weight for each kind of edge and direction that a genetic "
         "search chose.",
@@ -33,7 +33,7 @@ SPECS = [
     ),
     ModelSpec(
         name="ppr-ga-undirected",
-        title="Graph walk, undirected weights",
+        title="Undirected graph walk",
         family="graph",
         summary="The graph walk, with one learned weight for both directions of each kind of edge.",
         source=_PAPER,

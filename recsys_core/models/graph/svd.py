@@ -5,7 +5,6 @@ from typing import Literal
 import numpy as np
 from pydantic import PositiveInt
 from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
 
 from recsys_core.cases.batch import Cases
 from recsys_core.cases.ragged import Array, count_matrix
@@ -35,6 +34,8 @@ class Svd(Model[SvdConfig]):
         return (self.config.matrix or usual) == "portfolio"
 
     def fit(self, data: TrainingData) -> None:
+        from sklearn.utils.extmath import randomized_svd  # slow to import, and scoring needs none
+
         if self._reads_portfolios:
             matrix, usual = _portfolios(data), 1
         else:
