@@ -13,6 +13,7 @@ import time
 import numpy as np
 import shap
 from lime.lime_tabular import LimeTabularExplainer
+from measuring import markdown
 
 from recsys_core import Who, Workspace
 from recsys_core.cases.describing import event_table
@@ -126,8 +127,8 @@ def report(name, seconds):
         )
     for work, times, base in rows:
         ratio = "" if base is None else f"{times.sum() / base[: len(times)].sum():.0f}×"
-        figures = f"{times.mean():.3f} | {np.percentile(times, 95):.3f} | {ratio}"
-        print(f"| {name} | {work} | {len(times)} | {figures} |", flush=True)
+        figures = (f"{figure:.3f}" for figure in (times.mean(), np.percentile(times, 95)))
+        yield name, work, len(times), *figures, ratio
 
 
 def main():
@@ -143,10 +144,10 @@ def main():
         help="how many of those SHAP also explains against 100 sessions, which is far slower",
     )
     options = parser.parse_args()
-    print("| model | work | sessions | mean (s) | p95 (s) | times the seven methods |")
-    print("| --- | --- | --- | --- | --- | --- |")
-    for name in options.models.split(","):
-        report(name, measure(Workspace(options.workspace), name, options))
+    workspace, names = Workspace(options.workspace), options.models.split(",")
+    rows = [row for name in names for row in report(name, measure(workspace, name, options))]
+    header = ["model", "work", "sessions", "mean (s)", "p95 (s)", "times the seven methods"]
+    print(markdown(header, rows))
 
 
 if __name__ == "__main__":

@@ -160,9 +160,13 @@ def _column(
     for members, reason, value in zip(groups.members, groups.reasons, found.values, strict=True):
         places = np.unique(row_of[members]).tolist()
         visible = [at for at in places if rows[at].style != "folded"]
-        home = max(reversed(visible or places), key=lambda at: strength[rows[at].units].sum())
-        bars[home] = bars.get(home, 0.0) + float(value)
-        if reason and visible:
+        if not visible:
+            for at in row_of[members].tolist():
+                bars[at] = bars.get(at, 0.0) + float(value / members.sum())
+            continue
+        home = max(reversed(visible), key=lambda at: strength[rows[at].units].sum())
+        bars[home] = float(value)
+        if reason:
             bracket = {"rows": places, "home": home, "reason": reason, "size": int(members.sum())}
             brackets.append(bracket | {"lane": len(brackets) % BRACKET_LANES})
     verdict = explanation.verdict

@@ -79,7 +79,8 @@ class Narrator:
         if self.target.versus is not None and self.target.value <= 0:
             return f"{placed}. What favours {self.target.name(self.target.item)} most is {reasons}."
         if self._needs_nothing():
-            return f"{placed}, and would with no history too. What adds most is {reasons}."
+            known = "history or profile" if self.units[-1].attribute else "history"
+            return f"{placed}, and would with no {known} too. What adds most is {reasons}."
         if self.totals[: len(named)].sum() > self.in_favour / 2:
             return f"{placed}{' mainly' if is_trusted else ', perhaps'} because of {reasons}."
         return f"{placed} for many small reasons, led by {reasons}."

@@ -29,4 +29,8 @@ def word_effects(target: Target, positions: Sequence[int]) -> pd.DataFrame:
     histories[np.arange(len(at)), at] = len(events) + np.arange(len(at))
     edited = target.case.with_history(Ragged.from_lists(list(histories)))
     scores = target(replace(edited, events=events.followed_by(shortened)))
-    return table.assign(value=target.without_noise(target.value - scores))
+    table["value"] = target.without_noise(target.value - scores)
+    # A model with stored vectors cannot read a shortened sentence, and then all words look alike.
+    by_sentence = table.groupby("position")["value"]
+    differ = by_sentence.transform("max") - by_sentence.transform("min") > target.noise
+    return table[differ].reset_index(drop=True)

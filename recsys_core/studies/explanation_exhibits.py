@@ -108,7 +108,7 @@ def _means_exhibit(
     """The first of `measures` is drawn."""
     columns = [f"{name}{end}" for name in measures for end in ("", "_low", "_high")]
     table = means.assign(method=means["method"].map(TITLES))
-    chart = _dots(*columns[:3], color="model")
+    chart = _dots(columns[0], columns[1], columns[2], color="model")
     return Exhibit(title, text, table[["model", "method", "cases", *extra, *columns]], chart)
 
 

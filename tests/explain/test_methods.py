@@ -156,6 +156,10 @@ def test_the_word_that_mattered_is_found():
     ]
 
 
+def test_no_word_is_named_for_a_model_that_knows_only_whole_sentences():
+    assert explained(lambda h: 2.0 * ("my dog is ill" in h), ["my dog is ill"]).words.empty
+
+
 @pytest.mark.parametrize("length", [500, 4000])
 def test_a_long_history_keeps_its_causes_and_lumps_the_rest(length):
     history = [f"filler {at}" for at in range(length)]

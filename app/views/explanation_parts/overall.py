@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from app import selection
-from app.charts import AGAINST, FOR, chart_of, draw
+from app.charts import AGAINST, FOR, GREY, chart_of, draw
 from app.context import cached, workspace
 from app.pickers import model_titles, pick_model
 from app.tables import table
@@ -92,7 +92,9 @@ def _show_drivers(found: Drivers, *, by_item: bool) -> None:
     }
     for column, (title, chart) in zip(st.columns([3, 2]), charts.items(), strict=True):
         figure, height = chart_of(rows, chart)
-        figure.update_traces(marker_color=np.where(rows["effect"] < 0, AGAINST, FOR))
+        figure.update_traces(
+            marker_color=np.where(rows["effect"] < 0, AGAINST, FOR), error_x_color=GREY
+        )
         figure.update_xaxes(title=None, tickformat=".2~%" if chart.x == "share" else None)
         figure.update_yaxes(showticklabels=chart.x == "share")
         with column:

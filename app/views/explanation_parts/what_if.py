@@ -141,8 +141,9 @@ def _edit_profile(case: CaseView, edit: Edit) -> None:
 
 def _show_lists(who: Who, edit: Edit, model: str, models: list[str]) -> None:
     titles = {name: title for name, title in model_titles().items() if name in models}
-    # The first choice stays while better models finish training.
-    usual = st.session_state.setdefault("compared models", list(titles)[:3])
+    families = pd.Series({name: workspace().model_card(name).family for name in titles})
+    # The best of three families. The choice stays while better models finish training.
+    usual = st.session_state.setdefault("compared models", families.drop_duplicates().index[:3])
     others = st.multiselect(
         "Models to compare",
         list(titles),

@@ -45,8 +45,8 @@ METHODS = {
         needs_gradients=True,
     ),
     "occlusion-single": Method(
-        "Occlusion without groups",
-        "The average fall in score when a part is deleted on its own.",
+        "Plain occlusion",
+        "The average fall in score when a part is deleted, with no joint groups.",
         "occlusion:single_occlusion",
     ),
     "leave-one-out": Method(
@@ -61,7 +61,7 @@ METHODS = {
         default=False,
     ),
     "occlusion-single-uncentred": Method(
-        "Occlusion without groups, uncentred",
+        "Plain occlusion, uncentred",
         "The thesis's own formula for single events.",
         "occlusion:uncentred_single_occlusion",
         default=False,
