@@ -12,7 +12,7 @@ from recsys_core.models.registry import all_specs
 from recsys_core.models.spec import ModelSpec
 from recsys_core.store.exhibit import Exhibit, load_exhibits
 from recsys_core.store.manifest import Manifest, ModelEntry
-from recsys_core.training.planning import plan_fits
+from recsys_core.training.planning import expected_seconds, plan_fits, too_slow_by_default
 from recsys_core.training.runner import Build
 
 _ORIGINS = {
@@ -69,6 +69,11 @@ class Training(WorkspaceBase):
 
     def models_offering(self, offer: str) -> list[str]:
         return [name for name in self.ready_models() if offer in self.model_card(name).offers]
+
+    def left_out_by_default(self) -> dict[str, float]:
+        """The usual models that are too slow for this much data, with their expected seconds."""
+        data = self.summary()
+        return {name: expected_seconds(name, data) for name in too_slow_by_default(data)}
 
     def start_training(
         self,

@@ -52,6 +52,18 @@ def print_exhibits(exhibits: Sequence["Exhibit"]) -> None:
         print_table(exhibit.table, f"{exhibit.title}\n{exhibit.text}")
 
 
+def announce(workspace: "Workspace", build: "Build", *, by_default: bool) -> None:
+    if build.models:
+        names = ", ".join(build.models) if len(build.models) < 12 else f"{len(build.models)} models"
+        say(f"Fitting {names}. That should take {_roughly(build.expected_seconds)}.")
+    for name, seconds in workspace.left_out_by_default().items() if by_default else ():
+        say(f"Left out for this much data: {name}, {_roughly(seconds)}. --models asks for it.")
+
+
+def _roughly(seconds: float) -> str:
+    return "a minute or less" if seconds < 90 else f"roughly {seconds / 60:,.0f} minutes"
+
+
 def follow(workspace: "Workspace", build: "Build", models: Sequence[str] | None = None) -> None:
     """Show the progress of these fits, or of all, until they have ended."""
     from rich.console import Console

@@ -9,7 +9,7 @@ import typer
 
 from recsys_core.cli import options
 from recsys_core.cli.dashboard import ADDRESS, check_access, dashboard, free_port
-from recsys_core.cli.printing import follow, say
+from recsys_core.cli.printing import announce, follow, say
 
 if TYPE_CHECKING:
     from recsys_core import Workspace
@@ -69,6 +69,7 @@ def build_and_serve(
     _stop_on_termination()
     port = free_port(port) if serve else 0
     build = workspace.start_training(models)
+    announce(workspace, build, by_default=models is None)
     first_map = workspace.start_first_map(build)
     try:
         if not serve:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from recsys_core.cli import options
-from recsys_core.cli.printing import follow, print_json, print_table, say
+from recsys_core.cli.printing import announce, follow, print_json, print_table, say
 from recsys_core.errors import InputError
 
 commands = typer.Typer()
@@ -63,6 +63,7 @@ def train(
         again=again,
         scheduler=scheduler,
     )
+    announce(workspace, build, by_default=names is None)
     if not build.models:
         say("Nothing to fit: the models are ready. --again refits them.")
     try:

@@ -5,8 +5,23 @@ from typing import Any
 
 from recsys_core.errors import InputError
 from recsys_core.models.registry import all_specs, find_spec
-from recsys_core.store.manifest import Manifest
+from recsys_core.store.manifest import DataSummary, Manifest
 from recsys_core.training.fitting import Fit
+
+MOST_DEFAULT_SECONDS = 900
+
+
+def expected_seconds(model: str, data: DataSummary) -> float:
+    """A rough guess for one core, from fits on the demo, Diginetica and simulated shops."""
+    network = 60e-6 + 240e-6 * min(data.items / 1024, 1)
+    start, per_event = [(1, 2e-6), (2, 20e-6), (6, network), (8, network)][find_spec(model).cost]
+    return start + per_event * data.events + 5e-9 * data.test_cases * data.items
+
+
+def too_slow_by_default(data: DataSummary) -> list[str]:
+    """The default networks that would take too long on this much data, unless asked for."""
+    usual = [s for s in all_specs().values() if s.default and s.cost and not s.obstacle(data)]
+    return [s.name for s in usual if expected_seconds(s.name, data) > MOST_DEFAULT_SECONDS]
 
 
 def chosen_models(manifest: Manifest, names: Sequence[str] | None) -> list[str]:
@@ -14,7 +29,8 @@ def chosen_models(manifest: Manifest, names: Sequence[str] | None) -> list[str]:
     data = manifest.data.summary
     if names is None or list(names) == ["all"]:
         specs = [spec for spec in all_specs().values() if names or spec.default]
-        names = [spec.name for spec in specs if not spec.obstacle(data)]
+        slow = [] if names else too_slow_by_default(data)
+        names = [spec.name for spec in specs if not spec.obstacle(data) and spec.name not in slow]
     chosen: dict[str, None] = {}
 
     def add(name: str) -> None:

@@ -14,6 +14,7 @@ from recsys_core.store.folder import Store
 from recsys_core.store.manifest import ModelEntry
 from recsys_core.training.cluster import Cluster
 from recsys_core.training.fitting import Fit, run_fit
+from recsys_core.training.planning import expected_seconds
 from recsys_core.training.process import Cancelled, ChildProcess
 
 MOST_LANES = 4  # each holds its own copy of the training data
@@ -41,6 +42,9 @@ class Build:
         room = cluster.workers if cluster else min(cpu_count(), MOST_LANES)
         lanes = max(1, min(room, len(fits)))
         pool = ThreadPoolExecutor(lanes)
+        data = store.reader().summary
+        each = [expected_seconds(fit.name, data) * (1 + fit.trials) for fit in fits]
+        self.expected_seconds = max([sum(each) / lanes, *each])
         self._lanes = [pool.submit(self._work, max(1, cpu_count() // lanes)) for _ in range(lanes)]
         pool.shutdown(wait=False)
 

@@ -2,6 +2,7 @@ import pytest
 
 from recsys_core import Workspace
 from recsys_core.errors import InputError
+from recsys_core.training.planning import chosen_models
 from tests import planted
 
 
@@ -33,3 +34,14 @@ def test_models_of_other_data_are_not_ready(tmp_path):
 def test_a_misspelt_model_is_refused_before_any_fit(shop):
     with pytest.raises(InputError, match="Did you mean 'gru4rec'"):
         shop.train(["popular", "gru4rek"])
+
+
+def test_the_default_set_leaves_networks_out_of_a_huge_log(shop):
+    manifest = shop.reader.manifest
+    summary = manifest.data.summary.model_copy(update={"events": 10**7, "items": 10**5})
+    huge = manifest.model_copy(
+        update={"data": manifest.data.model_copy(update={"summary": summary})}
+    )
+    assert "gru4rec" in chosen_models(manifest, None)
+    assert chosen_models(huge, None) == ["popular", "random", "item-knn", "sknn"]
+    assert chosen_models(huge, ["gru4rec"]) == ["gru4rec"]
