@@ -196,3 +196,33 @@ def test_the_edu_format_keeps_its_validation_split(workspace, tmp_path):
     assert len(data.events) - len(data.earlier().events) == 41
     assert len(data.edges) - len(data.earlier().edges) == 1
     assert pairs(load_test_cases(workspace.reader)) == set(map(tuple, test.to_numpy()))
+
+
+def test_the_edu_tables_are_cut_at_each_last_course(workspace, tmp_path):
+    outlier, posted = "4578752548300521406", "id_user,id_general_posted"
+    follows = ["1,a,1", "1,b,3", "1,c,5", "2,b,1", "2,c,2", "2,a,9", "3,a,1", f"{outlier},z,1"]
+    tables = {
+        "courses_follow": ("id_user,id_course", follows),
+        "users_follow": ("origin_id_user,destination_id_user", ["1,2,2", f"1,{outlier},2"]),
+        "general_posts": (posted, ["1,p,2", "1,q,4", "1,r,6", "4,s,1"]),
+        "general_posts_likes": (posted, ["1,s,7"]),
+        "general_sources": (posted, ["3,t,1"]),
+        "general_sources_ratings": (posted, ["3,t,1"]),
+        "general_posted_objects_comments": (f"{posted},id_comment", ["2,p,x,1", "2,p,y,9"]),
+        "general_posted_objects_comments_likes": ("id_user,id_comment", ["3,x,1"]),
+        "users": ("id_user,city_id,curr_ori_id", ["4,rome,uni,1"]),
+    }
+    for name, (header, rows) in tables.items():
+        lines = [f"{row[:-1]}2021-01-0{row[-1]} 10:00:00+00" for row in rows]
+        (tmp_path / f"hashed_{name}.csv").write_text("\n".join([f"{header},created_at", *lines]))
+    workspace.import_data(format="edu", path=tmp_path)
+    data = TrainingData.load(workspace.reader)
+    assert pairs(load_test_cases(workspace.reader)) == {("1", "c"), ("2", "a")}
+    assert pairs(data.validation) == {("1", "b"), ("2", "c")}
+    query = "SELECT object FROM events WHERE user_id = ? AND object IS NOT NULL ORDER BY 1"
+    kept = {user: [name for (name,) in workspace.reader.rows(query, [user])] for user in "14"}
+    assert kept == {
+        "1": ["post p", "post q", "post s", "user 2"],
+        "4": ["city rome", "university uni"],
+    }
+    assert list(data.edges["source_id"]) == ["x"]
