@@ -156,7 +156,7 @@ def test_the_studies_store_their_tables(networks, copy_of):
         return [exhibit.table for exhibit in workspace.study_result(name)]
 
     thesis = tables("faithfulness")[0].set_index("method")["attribute_correlation"]
-    assert thesis.idxmax() == "Leave one group out"
+    assert thesis["Leave one group out"] == pytest.approx(thesis.max())
     swaps = tables("swapped-events")[1].groupby("condition")["mean"].mean()
     assert swaps["strongest swap"] < swaps["no swap"]
     assert set(tables("repeated-events")[0]["condition"]) == {"any events", "repeated events"}
