@@ -1,5 +1,7 @@
 """The leaderboard on parts of the test cases: by modality, or by repeated and new targets."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from recsys_core.cases.loading import test_numbers
@@ -18,7 +20,7 @@ def possible_breakdowns(reader: Reader) -> list[str]:
     return [by for by in BREAKDOWNS if applies[by]]
 
 
-def breakdown(reader: Reader, by: str, k: int) -> pd.DataFrame:
+def breakdown(reader: Reader, by: str, k: int, models: Sequence[str] | None = None) -> pd.DataFrame:
     """The leaderboard's rows for each `group` that has cases, with the models in its order."""
     if by not in BREAKDOWNS:
         raise InputError(f"--by is {' or '.join(BREAKDOWNS)}, not '{by}'.")
@@ -31,9 +33,9 @@ def breakdown(reader: Reader, by: str, k: int) -> pd.DataFrame:
         if by == "modality"
         else {"in the history": "in_history", "new": "NOT in_history"}
     )
-    order = leaderboard(reader, k)["model"]
+    order = leaderboard(reader, k, models=models)["model"]
     boards = {
-        group: leaderboard(reader, k, where=where).set_index("model").loc[order]
+        group: leaderboard(reader, k, models=models, where=where).set_index("model").loc[order]
         for group, where in conditions.items()
     }
     rows = pd.concat(boards, names=["group", "model"]).reset_index()

@@ -6,10 +6,12 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from recsys_core.cases.batch import Cases
+from recsys_core.evaluation.breakdowns import breakdown, possible_breakdowns
 from recsys_core.evaluation.leaderboard import leaderboard
 from recsys_core.metrics.per_case import METRICS
 from recsys_core.store.exhibit import Chart, Exhibit
 from recsys_core.studies.edited_scores import (
+    ALL,
     case_values,
     chosen_models,
     metric_label,
@@ -33,17 +35,31 @@ def _run_cutoff(lab: Lab, variant: Variant) -> pd.DataFrame:
     if not models:
         ranked = leaderboard(lab.reader, lab.k).sort_values(metric, ascending=False)["model"]
         models = tuple(m for at, m in enumerate(ranked) if at < MOST_LINES or m == "popular")
-    board = leaderboard(lab.reader, int(variant["k"]), models=models)
+    k = int(variant["k"])
+    board = leaderboard(lab.reader, k, models=models).assign(group=ALL)
+    if "modality" in possible_breakdowns(lab.reader):
+        groups = breakdown(lab.reader, "modality", k, models)
+        board = pd.concat([board, groups])
     ends = {f"{metric}_low": "low", f"{metric}_high": "high"}
-    return board[["model", *METRICS, *ends]].rename(columns=ends)
+    return board[["model", "group", *METRICS, *ends]].rename(columns=ends | {"group": "modality"})
 
 
 def _present_cutoff(lab: Lab, table: pd.DataFrame) -> list[Exhibit]:
     metric = lab.options.metric
-    leaders = table.loc[table.groupby("k")[metric].idxmax()].groupby("model", sort=False)["k"]
+    overall, by_modality = split_by_modality(table)
+    leaders = overall.loc[overall.groupby("k")[metric].idxmax()].groupby("model", sort=False)["k"]
     text = "; ".join(f"{model} leads at k = {', '.join(map(str, ks))}" for model, ks in leaders)
     chart = Chart(kind="line", x="k", y=metric, color="model", low="low", high="high")
-    return [Exhibit(f"{METRICS[metric]} by list length", f"{text}.", table, chart)]
+    whole = Exhibit(f"{METRICS[metric]} by list length", f"{text}.", overall, chart)
+    return [whole, *_panels(by_modality, chart)]
+
+
+def _panels(by_modality: pd.DataFrame, chart: Chart) -> list[Exhibit]:
+    if by_modality.empty:
+        return []
+    faceted = chart.model_copy(update={"facet": "modality", "low": None, "high": None})
+    text = "A case's modality is that of its whole history."
+    return [Exhibit("By modality", text, by_modality, faceted)]
 
 
 def _history_study(
@@ -81,12 +97,7 @@ def _history_study(
         if overall[column].max() == 1:
             text = "No test case has more than one, so there is nothing to vary."
         chart = Chart(kind="line", x=column, y=label, color="model", low="low", high="high")
-        exhibits = [Exhibit(f"{label} by {column}", text, overall, chart)]
-        if len(by_modality):
-            faceted = chart.model_copy(update={"facet": "modality", "low": None, "high": None})
-            reading = "A case's modality is that of its whole history."
-            exhibits.append(Exhibit("By modality", reading, by_modality, faceted))
-        return exhibits
+        return [Exhibit(f"{label} by {column}", text, overall, chart), *_panels(by_modality, chart)]
 
     return Study(
         name=name,

@@ -83,6 +83,12 @@ def test_the_plot_of_pauses_shows_the_imports_estimate(insurer):
     assert (shares["observed"], shares.drop("observed").sum()) == pytest.approx((1, 1), abs=0.05)
 
 
+def test_list_lengths_are_split_by_modality_where_there_are_calls(insurer):
+    _, panels = study(insurer, "cutoff", models=("sknn",))
+    expected = insurer.breakdown("modality", 2).query("model == 'sknn'")["hr"]
+    assert panels.table.query("k == 2")["hr"].tolist() == pytest.approx(expected.tolist())
+
+
 def test_the_studies_apply_to_next_item_too(shop):
     board = shop.evaluate().set_index("model")["hr"]
     assert run(shop, "cutoff", "sknn").set_index("k")["hr"][10] == pytest.approx(board["sknn"])
