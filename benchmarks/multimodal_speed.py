@@ -22,18 +22,17 @@ MODEL = "latent-feature"
 def timed(label: str, work: Callable[[], object]) -> None:
     started = time.perf_counter()
     work()
-    print(f"{label}: {time.perf_counter() - started:.2f} s", flush=True)
+    print(f"| {label} | {time.perf_counter() - started:.2f} |", flush=True)
 
 
 def run(workspace: Workspace, users: int | None) -> None:
     import_demo(workspace, users=users)
-    print("The first fit also starts TensorFlow and embeds the sentences.")
+    print("Simulated data. The first fit also starts TensorFlow and embeds the sentences.\n")
+    print("| work | seconds |\n| --- | --- |")
     for spec in SPECS:
         timed(spec.name, partial(run_fit, workspace.folder, Fit(spec.name)))
     for method, title in METHODS.items():
         timed(f"{title} map, in a new process", partial(workspace.map, MODEL, method))
-        for space in workspace.map(MODEL, method).facts.spaces:
-            print("  ", space.model_dump(exclude={"name", "meaning", "obstacle"}))
     choice = MapChoice(MODEL)
     numbers = list(workspace.map_colours(choice).index[:200])
     timed("reading a stored map", partial(workspace.stored_map, choice))

@@ -141,7 +141,9 @@ def _show_cases(made: Map, colours: pd.DataFrame, k: int) -> Marks:
     details.show_case(view, made.choice.model, near, view.number in colours.index)
     if near is None:
         return Marks(view.number, cohort=cohort)
-    return Marks(view.number, tuple(near["number"]), cohort, (near["x"][0], near["y"][0]))
+    places = near[["x", "y"]].to_numpy()
+    most_central = places[abs(places[:, None] - places).sum(axis=(1, 2)).argmin()]
+    return Marks(view.number, tuple(near["number"]), cohort, tuple(most_central))
 
 
 def _neighbours(made: Map, who: Who) -> pd.DataFrame | None:
@@ -210,7 +212,7 @@ def _on_select(space: str, is_lasso: bool) -> None:
 def _quality(space: Space) -> str:
     text = (
         f"The picture keeps {space.neighbours_kept:.0%} of each point's {space.neighbours} nearest "
-        f"neighbours (trustworthiness {space.trustworthiness:.2f})."
+        f"neighbours (trustworthiness {space.trustworthiness:.3f})."
     )
     if space.most_alike >= max(10, space.points // 50):
         text += f" The largest disc is {space.most_alike:,} points that are exactly alike here."

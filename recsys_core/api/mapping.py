@@ -165,6 +165,12 @@ class Mapping(Auditing):
         if choice.items and not has_embeddings:
             others = ", ".join(self.mappable_models(items=True)) or "none that is ready"
             raise InputError(f"{choice.model} has no embeddings of items. These do: {others}.")
+        with_history = "FROM cases WHERE case_no >= ? AND stop > start LIMIT 1"
+        if not choice.items and not reader.rows(with_history, [test_numbers(reader).start]):
+            raise InputError(
+                "A map places cases by their histories, and these have none. Import the events "
+                "that led to them."
+            )
         count = load_vocabulary(reader).n_items if choice.items else reader.summary.test_cases
         if count < FEWEST_POINTS:
             things = "items" if choice.items else "test cases"

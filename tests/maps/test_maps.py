@@ -91,6 +91,14 @@ def test_a_map_of_one_or_three_points_gives_a_message(tmp_path, sessions):
         workspace.map()
 
 
+def test_logged_lists_without_histories_give_a_message(tmp_path):
+    rows = pd.DataFrame({"user_id": list("abcdefgh"), "item_id": "x"})
+    workspace = Workspace(tmp_path)
+    workspace.import_data(recommendations=rows.assign(rank=1), outcomes=rows)
+    with pytest.raises(InputError, match="by their histories"):
+        workspace.map()
+
+
 @pytest.mark.parametrize(
     ("asked", "message"),
     [

@@ -53,7 +53,7 @@ def read_keywords(db: DuckDBPyConnection, source: Any, vocabulary: Vocabulary) -
         *zip(tags["name"], tags["tag"], strict=True),
         *zip(vocabulary.items.names[: vocabulary.n_items], tags["tag"], strict=False),
     ]
-    known = {name.casefold(): tag for name, tag in reversed(spellings)} | {IGNORE: IGNORE, "": ""}
+    known = {_folded(name): tag for name, tag in reversed(spellings)} | {IGNORE: IGNORE, "": ""}
     cells = ", ".join(f"coalesce({table.text(c, missing=('',))}, '')" for c in ("keyword", "tag"))
     chosen: dict[str, str] = {}
     for row, keyword, tag in db.sql(f"SELECT rowid, {cells} FROM {table}").fetchall():
@@ -61,10 +61,10 @@ def read_keywords(db: DuckDBPyConnection, source: Any, vocabulary: Vocabulary) -
         if keywords_of(word) != [word]:
             problem = "is no keyword. Give one word of three or more letters, and no stop word."
             table.fail("keyword", row, problem)
-        if tag.casefold() not in known:
+        if _folded(tag) not in known:
             problem = f"is no item, action, section or object. Name one, or write {IGNORE}."
             table.fail("tag", row, problem)
-        if chosen.setdefault(word, known[tag.casefold()]) != known[tag.casefold()]:
+        if chosen.setdefault(word, known[_folded(tag)]) != known[_folded(tag)]:
             table.fail("keyword", row, "has another tag in an earlier row. Keep one.")
     return chosen
 
@@ -80,3 +80,7 @@ def _columns(header: Header) -> dict[str, int]:
             f"columns such as v1, v2. {header.describe()}"
         )
     return {name: places[name] for name in ("text", *values)}
+
+
+def _folded(name: str) -> str:
+    return " ".join(name.casefold().split())
