@@ -40,10 +40,13 @@ class NeuMfNetwork(keras.layers.Layer):
         for layer, width in zip((*self.hidden, self.last), widths, strict=True):
             layer.build((None, width))
 
+    def users(self, owners: Tensor, content: Tensor, count: Tensor) -> Tensor:
+        return pooled(self.content.value, owners, content, count) + self.anyone
+
     def logits(self, items: Tensor, owners: Tensor, content: Tensor) -> Tensor:
         """[user, place] for `items` of that shape."""
         chosen = tf.gather(self.items.value, items)
-        users = pooled(self.content.value, owners, content, tf.shape(items)[0]) + self.anyone
+        users = self.users(owners, content, tf.shape(items)[0])
         users = tf.broadcast_to(users[:, None], tf.shape(chosen))
         cut = self.factors
         state = tf.concat([users[..., cut:], chosen[..., cut:]], axis=-1)
@@ -69,6 +72,12 @@ class NeuMf(PairModel[NeuMfConfig]):
         return np.concatenate(
             [self._logits(np.tile(items, (part.shape[0], 1)), *entries(part)) for part in parts]
         )
+
+    def embed(self, cases: Cases) -> Array:
+        return np.asarray(self.network.users(*entries(content_matrix(cases)), len(cases)))
+
+    def embed_items(self) -> Array:
+        return np.asarray(self.network.items.numpy())
 
     @cached_property
     def _logits(self) -> Callable[..., Any]:

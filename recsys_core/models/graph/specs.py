@@ -69,6 +69,7 @@ SPECS = [
         source="He et al., Neural collaborative filtering (2017)",
         model="recsys_core.models.graph.neumf:NeuMf",
         tuning={"factors": Span(8, 128, log=True), "learning_rate": _RATE},
+        offers=("embeddings", "item_embeddings"),
         cost=2,
     ),
     ModelSpec(

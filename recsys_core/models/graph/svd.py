@@ -48,15 +48,12 @@ class Svd(Model[SvdConfig]):
 
     def score(self, cases: Cases) -> Array:
         items = self.vocabulary.n_items
-        vectors = self.embed(cases)
+        rows = cases.owned() if self._reads_portfolios else content_matrix(cases)
+        vectors = rows @ self.factors[: rows.shape[1]]
         scores = vectors @ self.factors[:items].T
         if self._reads_portfolios:
             scores = np.where(cases.owned().toarray(), vectors @ self.factors[items:].T, scores)
         return np.asarray(scores + self.prior)
-
-    def embed(self, cases: Cases) -> Array:
-        rows = cases.owned() if self._reads_portfolios else content_matrix(cases)
-        return np.asarray(rows @ self.factors[: rows.shape[1]])
 
     def falls_back(self, cases: Cases) -> Array:
         if self._reads_portfolios:
