@@ -7,6 +7,7 @@ from app.navigation import go_to
 from app.progress import POLL_SECONDS
 from app.text import caption, counted, notice, plain
 from recsys_core.models.registry import all_specs
+from recsys_core.training.planning import chosen_models
 
 
 def show_training() -> None:
@@ -25,11 +26,12 @@ def show_training() -> None:
         if name in all_specs()
     ]
     ready = opened.ready_models()
+    usual = chosen_models(opened.reader.manifest, None)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = st.multiselect(
             f"Models to train ({counted(len(ready), 'model')} ready)",
             waiting,
-            default=[name for name in waiting if all_specs()[name].default or name in outdated],
+            default=[name for name in waiting if name in usual or name in outdated],
             format_func=lambda name: models.at[name, "title"],
             placeholder="Choose models" if waiting else "Every model that applies is ready",
             disabled=not waiting,
