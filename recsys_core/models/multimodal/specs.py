@@ -48,7 +48,7 @@ SPECS = [
         "Web Session",
         None,
         "Reads only the web sessions, in order.",
-        config={"max_sessions": 10},
+        config={"max_sessions": 10, "patience": 2},  # as the others have
     ),
     _spec(
         "Late Fusion",
