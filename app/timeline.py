@@ -10,6 +10,7 @@ from app.text import caption, render
 from recsys_core.cases.describing import CaseView
 
 MOST_EVENTS = 60
+_HEADINGS = {"next-basket": "Basket", "held-out": "Interactions"}
 
 
 def show_timeline(view: CaseView) -> None:
@@ -34,7 +35,7 @@ def show_timeline(view: CaseView) -> None:
 
 def _visit(events: pd.DataFrame, view: CaseView, task: str) -> dict[str, Any]:
     first = events.iloc[0]
-    kind = "Call" if first["channel"] == "call" else "Basket" if task == "next-basket" else "Visit"
+    kind = "Call" if first["channel"] == "call" else _HEADINGS.get(task, "Visit")
     styles = events["item"].map(
         lambda item: "ignored" if item in view.ignored else "item" if pd.notna(item) else ""
     )
