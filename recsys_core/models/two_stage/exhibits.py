@@ -50,12 +50,12 @@ def importance_exhibits(
     exhibits = []
     for title, kind, sizes in (
         ("Feature importance", "feature", by_feature),
-        ("Importance by source", "source", by_group),
+        ("Importance by group of features", "group", by_group),
     ):
         shares = (sizes / max(sizes.sum(), 1e-12)).sort_values(ascending=False)
         if kind == "feature":
             shares = _with_rest(shares, 2 * SHOWN_FEATURES)
-        text = f"'{shares.index[0]}' does most to order the candidates. Shares are of the {method}."
+        text = f"“{shares.index[0]}” does most to order the candidates. Shares are of the {method}."
         table = pd.DataFrame({kind: shares.index, "share": shares.to_numpy()})
         exhibits.append(Exhibit(title, text, table, Chart(kind="bar", x="share", y=kind)))
     return exhibits
@@ -95,7 +95,7 @@ def tree_shap_exhibit(table: Table, contributions: Array, average: float) -> Exh
     shown = _with_rest(effects, SHOWN_FEATURES)
     values = pd.Series(table.values[0].astype(float), names).reindex(shown.index)
     text = (
-        f"'{effects.index[0]}' moved the score most. An effect is a feature's TreeSHAP value plus "
+        f"“{effects.index[0]}” moved the score most. An effect is a feature's TreeSHAP value plus "
         f"its linear part. They add up from the average candidate's score, {average:.2f}, to this "
         f"one's, {average + effects.sum():.2f}."
     )

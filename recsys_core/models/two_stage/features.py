@@ -70,12 +70,12 @@ def pair_features(visits: Visits, statistics: Statistics) -> Features:
         "follows the history": pairs.pick(history @ followers),
         "precedes the history": pairs.pick(history @ statistics.leaders),
         "shares sessions with the history": pairs.pick(evenly @ company),
-        "keeps the last item's company": pairs.pick(like_last),
-        "keeps the history's company": pairs.pick(history @ company @ statistics.company_by_column),
+        "similar to the last item": pairs.pick(like_last),
+        "similar to the history": pairs.pick(history @ company @ statistics.company_by_column),
         "last item is like the others": coherence[pairs.owners],
     }
     if cases.vocabulary.task == "next-item":
-        features["rate of return to such a place"] = statistics.returns[visits.patterns()]
+        features["return rate for its place in the history"] = statistics.returns[visits.patterns()]
     return features
 
 

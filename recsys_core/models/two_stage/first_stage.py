@@ -80,7 +80,7 @@ class FirstStage:
         groups |= {
             BLEND[0]: {BLEND[1]: blend},
             HISTORY: history_features(visits, bool(self.statistics.seasons)),
-            "with the history": pair_features(visits, self.statistics),
+            "item pairs": pair_features(visits, self.statistics),
             "item": item_features(visits, self.statistics),
             EMBEDDINGS: self._embeddings(cases, pairs),
         }

@@ -14,7 +14,7 @@ from recsys_core.models.two_stage.linear import Linear
 
 LISTS_FOR_ALL_ROUNDS = 4000  # with fewer, the number of trees is chosen on held-out lists
 HELD_OUT_SHARE = 0.25
-ROWS_FOR_AVERAGES = 5000
+ROWS_FOR_AVERAGES = 30_000
 
 
 @dataclass(frozen=True)
