@@ -51,7 +51,7 @@ class Ranker:
 
     def save(self, folder: Path) -> None:
         self.booster.save(folder)
-        parts = vars(self.linear) | {"blend_column": self.blend_column, "averages": self.averages}
+        parts = dict(vars(self.linear), blend_column=self.blend_column, averages=self.averages)
         np.savez(folder / "linear.npz", **parts)
 
     @classmethod
