@@ -8,11 +8,15 @@ from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
+from streamlit import net_util
 
 # Streamlit has no public way to read its identity cookie outside a page.
 from streamlit.web.server.starlette.starlette_websocket import _get_signed_cookie_with_chunks
 
 from app.access import sign_in
+
+# On a request from another origin, Streamlit would ask a web service for this machine's address.
+net_util.get_external_ip = net_util.get_internal_ip = lambda: None
 
 
 def guard_files(inner: ASGIApp) -> ASGIApp:
