@@ -159,7 +159,15 @@ def test_the_studies_store_their_tables(networks, copy_of):
     assert thesis["Leave one group out"] == pytest.approx(thesis.max())
     swaps = tables("swapped-events")[1].groupby("condition")["mean"].mean()
     assert swaps["strongest swap"] < swaps["no swap"]
-    assert set(tables("repeated-events")[0]["condition"]) == {"any events", "repeated events"}
+    with pytest.raises(InputError, match="a repeated event"):  # the shop's sessions are chains
+        tables("repeated-events")
     ratios = tables("pair-effects")[0].set_index("method")["ratio"]
     assert ratios.iloc[:7].min() == 1 > ratios["Pair effects as shown"]
     assert workspace.faithfulness("gru4rec", cases=5).cases == 5
+
+
+def test_the_study_of_repeats_compares_like_with_like(insurer, copy_of):
+    workspace = copy_of(insurer)
+    run_study(Host(workspace.store), "repeated-events", StudyOptions(models=("sknn",), cases=8))
+    cases = workspace.study_result("repeated-events")[0].table.groupby("condition")["cases"].max()
+    assert cases["any events"] == cases["repeated events"] > 0
