@@ -52,7 +52,7 @@ class Ranker:
     def save(self, folder: Path) -> None:
         self.booster.save(folder)
         parts = dict(vars(self.linear), blend_column=self.blend_column, averages=self.averages)
-        np.savez(folder / "linear.npz", **parts)
+        np.savez(folder / "linear.npz", allow_pickle=False, **parts)
 
     @classmethod
     def load(cls, folder: Path, booster: Booster) -> Self:
