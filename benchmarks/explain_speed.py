@@ -89,8 +89,10 @@ def measure(workspace, name, options):
     subject = Subject.load(Host(workspace.store), name)
     peers, singles = Peers(subject, cases), list(cases.chunks(1))
     whos = [Who(case=int(number)) for number in cases.number]
-    all_methods(subject, singles[0])  # imports and graphs are paid for once, on both sides
+    # Imports and graphs are paid for once, on both sides. Loading a model sets TensorFlow's
+    # seed, which drops the graphs that are ready, so the workspace loads its copy first.
     workspace.explain(whos[0], name)
+    all_methods(subject, singles[0])
     for count in (1, 33, 64):
         peers.predict(np.zeros((count, 2)))
     gc.freeze()  # or a sweep of TensorFlow's objects would land on whichever side is running
