@@ -1,0 +1,66 @@
+"""The docs' commands run, and their links and model names exist."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from recsys_core.cli.main import app
+from recsys_core.models.registry import all_specs
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "data/README.md"]
+
+
+def blocks(page, language=r"\w*"):
+    found = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.S | re.M)
+    return [code for kind, code in found if re.fullmatch(language, kind)]
+
+
+def commands(page):
+    lines = "".join(blocks(page)).replace("\\\n", " ").splitlines()
+    words = [shlex.split(line, comments=True) for line in lines if line.startswith("reclens ")]
+    return [each[1:] for each in words]
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    for folder in ("data", "examples"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def test_the_guides_run_from_top_to_bottom(checkout, reclens):
+    steps = commands(ROOT / "docs/guides.md")
+    assert len(steps) > 8
+    for arguments in steps:
+        reclens(*arguments)
+    assert "60+" in (checkout / "audit.html").read_text()
+    assert "1232" in (checkout / "why.html").read_text()
+
+
+def test_the_python_example_runs(checkout, capsys):
+    exec(blocks(ROOT / "docs/python.md", "python")[0], {})
+    assert "item-knn" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_flag_and_link_exists(page):
+    known = get_command(app).commands
+    for name, *arguments in commands(page):
+        flags = {flag for each in known[name].params for flag in each.opts + each.secondary_opts}
+        assert {word for word in arguments if word.startswith("--")} <= flags, name
+    for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+        assert (page.parent / link).exists(), link
+
+
+def test_every_command_and_model_is_documented():
+    reference = (ROOT / "docs/commands.md").read_text()
+    assert [name for name in get_command(app).commands if f"`{name}" not in reference] == []
+    text = "".join(page.read_text() for page in PAGES)
+    plain = [name for name in all_specs() if not name.startswith("cross-")]
+    assert [name for name in plain if f"`{name}`" not in text] == []
