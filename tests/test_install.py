@@ -1,0 +1,45 @@
+"""The wheel, installed into a clean environment outside the checkout."""
+
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from zipfile import ZipFile
+
+import pytest
+from playwright.sync_api import expect
+
+ROOT = Path(__file__).parents[1]
+
+pytestmark = pytest.mark.skipif(not os.environ.get("CI"), reason="installs packages; set CI=true")
+
+
+def uv(*arguments):
+    subprocess.run([sys.executable, "-m", "uv", "--quiet", *map(str, arguments)], check=True)
+
+
+def test_the_demo_runs_from_the_wheel(page, tmp_path):
+    uv("build", ROOT, "--wheel", "--out-dir", tmp_path)
+    (wheel,) = tmp_path.glob("*.whl")
+    tops = {name.split("/")[0] for name in ZipFile(wheel).namelist() if "dist-info" not in name}
+    assert tops == {"recsys_core", "reclens_dashboard"}
+    uv("venv", tmp_path / "env", "--python", sys.executable)
+    uv("pip", "install", "--python", tmp_path / "env", "-c", ROOT / "constraints.txt", wheel)
+
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [tmp_path / "env/bin/reclens", "demo", "--users", "300", "--models", "popular,sknn"]
+    command += ["--no-browser", "--port", str(port)]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            assert str(port) in demo.stdout.readline()
+            page.goto(f"http://127.0.0.1:{port}/recommendations")
+            expect(page.locator(".lists tr")).to_have_count(2)
+            expect(page.locator(".chip").first).to_have_css("display", "inline-block")
+            page.goto(f"http://127.0.0.1:{port}/explanation?model=sknn")
+            expect(page.locator(".lead").first).to_contain_text("first")
+        finally:
+            demo.terminate()
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", port))
