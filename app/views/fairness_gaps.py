@@ -6,7 +6,7 @@ import streamlit as st
 from app import selection
 from app.context import workspace
 from app.tables import download
-from app.text import caption, notice, paragraph
+from app.text import caption, counted, notice, paragraph
 from app.views.fairness_options import Scope
 from recsys_core.fairness.drawing import HEAT_LEGEND, LEGEND, forest, heat_table
 from recsys_core.fairness.findings import (
@@ -19,7 +19,7 @@ from recsys_core.fairness.findings import (
 )
 from recsys_core.fairness.groups import UNKNOWN
 
-MOST_SENTENCES = 4
+MOST_SENTENCES = 3
 
 
 def show_gaps(scope: Scope) -> None:
@@ -27,6 +27,13 @@ def show_gaps(scope: Scope) -> None:
     said = findings(audit, scope.model, scope.title)
     for sentence in said.gaps[1:MOST_SENTENCES]:
         paragraph(sentence)
+    more = len(said.gaps[MOST_SENTENCES:])
+    rest = [
+        f"The report describes {counted(more, 'more gap')}." if more else None,
+        said.unconfirmed,
+    ]
+    if any(rest):
+        paragraph(" ".join(filter(None, rest)))
     if audit.notes:
         notice(" ".join(audit.notes))
     st.html(forest(audit.groups, audit.settings.measure))

@@ -9,7 +9,7 @@ from app.charts import AGAINST, FOR, GREY, chart_of, chart_text, draw
 from app.context import workspace
 from app.pickers import model_titles
 from app.tables import download, table
-from app.text import caption, paragraph
+from app.text import caption, counted, paragraph
 from app.views.fairness_options import Scope, pick_attribute
 from recsys_core.fairness.findings import attribute_title, figure, span
 from recsys_core.fairness.verdicts import CONFIRMED, VERDICTS
@@ -29,7 +29,7 @@ def show_all_models(scope: Scope) -> None:
     confirmed = rows.loc[rows["verdict"].isin(CONFIRMED), "model"].nunique()
     paragraph(
         f"A gap by {attribute_title(attribute).lower()} is confirmed for {confirmed} of "
-        f"{len(titles)} models."
+        f"{counted(len(titles), 'model')}."
     )
     if len(rows):
         _show_grid(rows, titles, measure)
@@ -92,6 +92,7 @@ def _show_grid(rows: pd.DataFrame, titles: dict[str, str], measure: str) -> None
         text=rows["value"].map(figure) + marks,
         hovertext=details,
         texttemplate="%{text}",
+        textfont={"color": "#1c2733"},
         hovertemplate="%{y}, %{x}<br>%{hovertext}<extra></extra>",
         colorscale=[AGAINST, "#f4f4f4", FOR],
         zmin=-1.5 * widest,

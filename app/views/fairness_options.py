@@ -97,7 +97,7 @@ def _show_group_settings(scope: Scope) -> None:
         st.text_input(
             "Bands start at",
             key="edges",
-            placeholder="30, 45, 60",
+            placeholder=f"Any of {edges_text(known[name].starts)}" if known[name].starts else None,
             help="Saved with the workspace. Leave it empty for the default.",
             on_change=_save_bands,
             args=(name,),

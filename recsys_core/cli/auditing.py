@@ -147,7 +147,8 @@ def _print_audit(found: "Audit", task: str) -> None:
             labels = slices["conditions"].map(slice_label).to_frame("slice")
             print_table(labels.join(_figures(slices, measure)))
         said = findings(found, model)
-        print(*(said.gaps or [said.headline]), said.open_questions or "", "", sep="\n")
+        lines = [*(said.gaps or [said.headline]), said.unconfirmed, said.open_questions]
+        print(*filter(None, lines), "", sep="\n")
     if (found.groups["verdict"] == "inconclusive").any():
         print(more_users_advice(task))
 

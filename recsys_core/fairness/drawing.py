@@ -17,7 +17,8 @@ from recsys_core.ingest.reading import listed
 
 LEGEND = (
     "The dotted line is the value of those that the group is compared with. “Could find” is the "
-    "smallest gap that would reliably have been confirmed."
+    "smallest gap that would reliably have been confirmed. Unlike p, an interval is not corrected "
+    "for the number of groups."
 )
 HEAT_LEGEND = (
     "Orange is below the others and blue above, but only an outlined cell is a confirmed finding. "

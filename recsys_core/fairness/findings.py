@@ -23,6 +23,7 @@ class Findings:
 
     headline: str
     gaps: list[str]  # a sentence for each confirmed gap, the most important first
+    unconfirmed: str | None  # beside those gaps, the attributes that show none
     open_questions: str | None  # what there is too little data to tell
 
 
@@ -58,13 +59,18 @@ def findings(audit: Audit, model: str, title: str | None = None) -> Findings:
             f"No gap is confirmed for {title}, but there is too little data to rule one out in "
             f"{len(undecided)} of {len(tested)} groups."
         )
+    quiet = tested.loc[~tested["attribute"].isin(confirmed["attribute"]), "attribute"].unique()
+    names = [attribute_title(name).lower() for name in quiet]
+    unconfirmed = f"No gap is confirmed by {joined(names, 'or')}." if gaps and names else None
     if undecided.empty:
-        return Findings(headline, gaps, None)
+        return Findings(headline, gaps, unconfirmed, None)
     counts = (
         f"There is too little data to confirm a gap, or to rule out one of over "
         f"{percent(audit.settings.margin)}, in {len(undecided)} of {len(tested)} groups. "
     )
-    return Findings(headline, gaps, (counts if gaps else "") + _reach(audit, undecided))
+    return Findings(
+        headline, gaps, unconfirmed, (counts if gaps else "") + _reach(audit, undecided)
+    )
 
 
 def confirmed_gaps(groups: pd.DataFrame) -> pd.DataFrame:
@@ -125,8 +131,8 @@ def telling_pair(audit: Audit, model: str) -> list[str]:
     return pair if len(pair) == 2 else []
 
 
-def joined(words: Sequence[str]) -> str:
-    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
+def joined(words: Sequence[str], last: str = "and") -> str:
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else words[0]
 
 
 def people(conditions: Mapping[str, str]) -> str:

@@ -43,7 +43,15 @@ class Attribute:
     kind: Literal["number", "category", "modality", "cohort"]
     is_default: bool  # false for a cohort, and for a column that is close to an id
     edges: Edges | None = None  # the bands in use, if any
-    can_band: bool = False
+    starts: Edges = ()  # of the source's own bands, if it came in bands
+
+    @property
+    def can_band(self) -> bool:
+        return self.kind == "number" or bool(self.starts)
+
+    def allows(self, edges: Edges) -> bool:
+        """Bands that came as labels can be merged, but not divided."""
+        return self.kind == "number" or set(edges) <= set(self.starts)
 
 
 @dataclass(frozen=True)
@@ -89,12 +97,19 @@ def list_attributes(reader: Reader) -> dict[str, Attribute]:
 def saved_bands(store: Store) -> dict[str, Edges]:
     """The auditor's own, less those of attributes that a later import cannot band."""
     known, saved = list_attributes(store.reader()), store.setting("bands")
-    return {n: tuple(edges) for n, edges in saved.items() if n in known and known[n].can_band}
+    return {n: tuple(edges) for n, edges in saved.items() if n in known and known[n].allows(edges)}
 
 
 def read_grouping(reader: Reader, attribute: Attribute, numbers: range) -> Grouping:
     """The groups of the cases with these numbers. The labels do not depend on which those are."""
     name, edges = attribute.name, attribute.edges
+    if edges and not attribute.allows(edges):
+        raise InputError(
+            f"{name} came in bands, which can be merged but not divided. Its edges can be any of "
+            f"{edges_text(attribute.starts)}."
+            if attribute.can_band
+            else f"{name} holds neither numbers nor bands of them, so it takes no bands."
+        )
     table = "cases" if attribute.kind == "modality" else "profiles"
     among = f"case_no >= {numbers.start} AND case_no < {numbers.stop}"
     query = f"SELECT {quoted(name)} FROM {table} WHERE {among} ORDER BY case_no"
@@ -114,7 +129,8 @@ def read_grouping(reader: Reader, attribute: Attribute, numbers: range) -> Group
     levels = sorted(levels) if attribute.kind == "number" else natural_order(levels)
     codes = pc.index_in(column, pa.array(levels, column.type)).fill_null(-1).to_numpy()
     if edges:
-        merged = np.append(_merge(name, levels, edges), -1)
+        starts = np.array([lower_bound(level) for level in levels])
+        merged = np.append(np.searchsorted(edges, starts, side="right"), -1)
         return Grouping.of(name, band_labels(edges, whole=name == "age"), merged[codes])
     labels = [f"{level:.12g}" for level in levels] if attribute.kind == "number" else levels
     return Grouping.of(name, labels, codes)
@@ -134,33 +150,21 @@ def _levels(reader: Reader, table: str, name: str) -> list[Any]:
 def _describe(reader: Reader, name: str) -> Attribute:
     types = {column: kind for column, kind, *_ in reader.rows("DESCRIBE users")}
     if name == "age" and "birth_date" in types:
-        return Attribute(name, "number", True, AGE_EDGES, can_band=True)
+        return Attribute(name, "number", True, AGE_EDGES)
     column = quoted(name)
     if types[name] != "DOUBLE":
         levels = _levels(reader, "users", name)
         ((known,),) = reader.rows(f"SELECT count({column}) FROM users")
         is_id = len(levels) > min(MOST_DEFAULT_GROUPS, max(FEW_NUMBERS, known / 5))
-        can_band = 2 < len(levels) <= MOST_DEFAULT_GROUPS and None not in map(lower_bound, levels)
-        return Attribute(name, "category", not is_id, can_band=can_band)
+        starts = [start for start in map(lower_bound, levels) if start is not None]
+        is_banded = not is_id and len(starts) == len(levels)
+        edges = tuple(sorted(set(starts))[1:]) if is_banded else ()
+        return Attribute(name, "category", not is_id, starts=edges)
     values = reader.arrays(f"SELECT {column} AS v FROM users WHERE v IS NOT NULL")["v"]
     distinct = len(pd.unique(values))
     if name == "age" and values.max() >= 18:
-        return Attribute(name, "number", True, AGE_EDGES, can_band=True)
+        return Attribute(name, "number", True, AGE_EDGES)
     if distinct <= FEW_NUMBERS:
-        return Attribute(name, "number", True, can_band=distinct > 2)
+        return Attribute(name, "number", True)
     is_id = name not in USUAL_ATTRIBUTES and distinct == len(values) and not (values % 1).any()
-    return Attribute(name, "number", not is_id, quintile_edges(values), can_band=True)
-
-
-def _merge(name: str, labels: Sequence[str], edges: Edges) -> Array:
-    """The wider band of each of the source's own bands."""
-    starts = [lower_bound(label) for label in labels]
-    if None in starts:
-        raise InputError(f"{name} holds neither numbers nor bands of them, so it takes no bands.")
-    possible = tuple(s for s in starts if s is not None and np.isfinite(s))
-    if not set(edges) <= set(possible):
-        raise InputError(
-            f"{name} came in bands, which can be merged but not divided. "
-            f"Its edges can be any of {edges_text(possible)}."
-        )
-    return np.searchsorted(edges, np.array(starts), side="right")
+    return Attribute(name, "number", not is_id, quintile_edges(values))

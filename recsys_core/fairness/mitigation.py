@@ -191,7 +191,7 @@ def _sentence(
     text += f"{moved(worst)} for {people({attribute: worst})}, and {moved(EVERYONE)} for everyone."
     low, high = rows.loc[worst, ["low", "high"]]
     outcome = "helped" if low > 0 else "harmed" if high < 0 else "made no clear difference to"
-    text = f"Reweighting {outcome} the worst-served group. {text}"
+    text = f"Reweighting {outcome} the group that did worst on validation data. {text}"
     if trials["worst"][0] >= trials["worst"][1:].max():
         text += " On validation data, no weighting did better than none."
     return text

@@ -68,7 +68,8 @@ def proxy_check(auditor: Auditor, attribute: str, group: str) -> Proxy:
         method="decision_function",
     )
     auc = float(roc_auc_score(is_member, scores))
-    half = 1.96 * _auc_error(auc, *map(len, sides))
+    # Folds learn from each other's test users, which about doubles the variance.
+    half = 1.96 * np.sqrt(2) * _auc_error(auc, *map(len, sides))
 
     own, theirs = (features[side].sum(axis=0) for side in (is_member, ~is_member))
     signs = pd.DataFrame(

@@ -48,7 +48,7 @@ def test_an_auditor_with_logged_lists_finds_a_gap_and_files_it(page, serve, tmp_
 
     for section, words in {
         "Intersections": "100 users",
-        "All models": "confirmed for 1 of 1 models",
+        "All models": "confirmed for 1 of 1 model.",
         "Exposure": "Popularity bias",
         "Mitigation": "it was not trained here",
         "Why": "these are stored lists",
