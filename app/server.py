@@ -16,7 +16,7 @@ from streamlit.web.server.starlette.starlette_websocket import _get_signed_cooki
 from app.access import sign_in
 
 # On a request from another origin, Streamlit would ask a web service for this machine's address.
-net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
 
 
 def guard_files(inner: ASGIApp) -> ASGIApp:

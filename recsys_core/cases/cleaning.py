@@ -24,8 +24,8 @@ THESIS = {
 
 class Cleaning(BaseModel, frozen=True, extra="forbid"):
     preset: Literal["thesis"] | None = None  # the thesis's values for whatever is not given
-    min_purchase_share: float = Field(0, ge=0, lt=1)
-    min_action_share: float = Field(0, ge=0, lt=1)
+    min_purchase_share: float = Field(default=0, ge=0, lt=1)
+    min_action_share: float = Field(default=0, ge=0, lt=1)
     drop_repeats: bool = False
     min_session_events: PositiveInt = 1
     max_session_events: PositiveInt | None = None

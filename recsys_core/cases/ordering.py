@@ -29,12 +29,13 @@ def order_by(*keys: Array) -> Array:
 
 def _digits(keys: tuple[Array, ...], width: int) -> Iterator[Array]:
     """The keys' bits in numbers of at most `width` bits, the least significant first."""
-    digit, used = np.zeros(1, np.uint64), 0
+    digit: Array = np.zeros(1, np.uint64)
+    used = 0
     for key in reversed(keys):
         if key.min() == key.max():
             continue
         whole = np.searchsorted(np.unique(key), key) if key.dtype.kind == "f" else key
-        rest = (whole.astype(np.int64) - int(whole.min())).view(np.uint64)
+        rest: Array = (whole.astype(np.int64) - int(whole.min())).view(np.uint64)
         bits = int(rest.max()).bit_length()
         while used + bits > width:
             room = width - used

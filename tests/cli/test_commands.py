@@ -54,6 +54,7 @@ def test_help_imports_nothing_slow():
 
 def test_the_api_imports_no_model_library():
     code = "import sys, recsys_core.api.workspace as w, recsys_core.studies.study as s; "
-    code += "import recsys_core.models.registry as r; r.all_specs(); s.all_studies(); print(*sys.modules)"
+    code += "import recsys_core.models.registry as r; r.all_specs(); s.all_studies(); "
+    code += "print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"tensorflow", "sklearn", "shap", "lightgbm", "streamlit"} & set(loaded)
