@@ -17,7 +17,8 @@ from recsys_core.models.matrix.memory import require_memory
 from recsys_core.models.matrix.weighting import weighted_matrix
 from recsys_core.models.neighbours.similarity import recency_weighted, unit_rows
 from recsys_core.models.neural.backend import Tensor, compiled, keras, tf
-from recsys_core.models.neural.network_model import Batch, NetworkConfig, NetworkModel
+from recsys_core.models.neural.item_vectors import ItemVectorModel
+from recsys_core.models.neural.network_model import Batch, NetworkConfig
 
 MOST_VALIDATION_CASES = 2000
 COPIES_IN_TRAINING = 6  # of each weight: itself, its gradient, Adam's two, the best, the prior's
@@ -58,19 +59,9 @@ class Autoencoder(keras.Model):
         self.built = True
 
 
-class SessionVae(NetworkModel[SessionVaeConfigT]):
-    def score(self, cases: Cases) -> Array:
-        return self.score_items(cases, slice(None))
-
-    def score_items(self, cases: Cases, items: Array | slice) -> Array:
-        vectors, bias = self._output_weights
-        return np.asarray(self.embed(cases) @ vectors[items].T + bias[items])
-
+class SessionVae(ItemVectorModel[SessionVaeConfigT]):
     def embed(self, cases: Cases) -> Array:
         return np.asarray(self._mean(*entries(self._input(cases))))
-
-    def embed_items(self) -> Array:
-        return self._output_weights[0]
 
     def training_matrix(self, data: TrainingData) -> sparse.csr_array:
         config, items = self.config, self.vocabulary.n_items
@@ -101,10 +92,6 @@ class SessionVae(NetworkModel[SessionVaeConfigT]):
     def _mean(self) -> Callable[..., Any]:
         encoder = self.network.encoder
         return compiled(lambda *given: encoder.encode(*given)[0])
-
-    @cached_property
-    def _output_weights(self) -> tuple[Array, Array]:
-        return self.network.items.numpy(), self.network.bias.numpy()
 
 
 def entries(matrix: sparse.csr_array) -> tuple[Array, Array, Array, Array]:

@@ -13,7 +13,8 @@ from recsys_core.cases.ragged import Array, Ragged
 from recsys_core.cases.training_data import TrainingData
 from recsys_core.models.gradients import Differentiable
 from recsys_core.models.neural.backend import Tensor, compiled, tf
-from recsys_core.models.neural.network_model import Batch, NetworkConfig, NetworkModel
+from recsys_core.models.neural.item_vectors import ItemVectorModel
+from recsys_core.models.neural.network_model import Batch, NetworkConfig
 from recsys_core.models.sequential.examples import (
     Examples,
     next_basket_labels,
@@ -37,7 +38,7 @@ class SequentialConfig(NetworkConfig):
     objective: Literal["purchase", "next-item"] = "purchase"
 
 
-class SequentialModel(NetworkModel[SequentialConfig], Differentiable):
+class SequentialModel(ItemVectorModel[SequentialConfig], Differentiable):
     Config = SequentialConfig
     reads = "events"
 
@@ -85,21 +86,11 @@ class SequentialModel(NetworkModel[SequentialConfig], Differentiable):
         validation = [(*batch, negatives(rng)) for batch in self._validation_batches(data)]
         self.train(loss, batches, validation, data.report)
 
-    def score(self, cases: Cases) -> Array:
-        return self.score_items(cases, slice(None))
-
-    def score_items(self, cases: Cases, items: Array | slice) -> Array:
-        vectors, bias = self._output_weights
-        return np.asarray(self.embed(cases) @ vectors[items].T + bias[items])
-
     def embed(self, cases: Cases) -> Array:
         history = self.readable(cases).history
         return np.asarray(
             self._last_state(self.tokens(cases.events, history.padded()), history.lengths)
         )
-
-    def embed_items(self) -> Array:
-        return self._output_weights[0]
 
     def falls_back(self, cases: Cases) -> Array:
         return np.asarray(self.readable(cases).history.lengths == 0)
@@ -192,7 +183,3 @@ class SequentialModel(NetworkModel[SequentialConfig], Differentiable):
             return scores, tf.convert_to_tensor(tape.gradient(scores, vectors))
 
         return compiled(slopes)
-
-    @cached_property
-    def _output_weights(self) -> tuple[Array, Array]:
-        return self.network.items.numpy(), self.network.bias.numpy()
