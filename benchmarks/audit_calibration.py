@@ -32,7 +32,7 @@ FAIR = {
 }
 UNFAIR = {
     "5 points for a group of 15%": Scenario(users=20_000, age_gap=0.05),
-    "5 points in an intersection, none in any one attribute": Scenario(
+    "5 and 7 points in two intersections, none in any one attribute": Scenario(
         users=20_000, crossed_gap=0.05
     ),
 }

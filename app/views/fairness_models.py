@@ -1,6 +1,5 @@
 """Every model's gaps, side by side."""
 
-import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
@@ -11,6 +10,7 @@ from app.pickers import model_titles
 from app.tables import download, table
 from app.text import caption, counted, paragraph
 from app.views.fairness_options import Scope, pick_attribute
+from recsys_core.fairness.drawing import shading_scale
 from recsys_core.fairness.findings import attribute_title, figure, span
 from recsys_core.fairness.verdicts import CONFIRMED, VERDICTS
 from recsys_core.store.exhibit import Chart
@@ -84,7 +84,7 @@ def _show_grid(rows: pd.DataFrame, titles: dict[str, str], measure: str) -> None
         f"{VERDICTS[row.verdict]}"
         for row in rows.itertuples()
     ]
-    widest = float(np.nan_to_num(rows["gap"].abs().max())) or 1.0
+    widest = shading_scale(rows)
     cells = go.Heatmap(
         x=rows["group"].map(chart_text),
         y=rows["model"].map(titles).map(chart_text),

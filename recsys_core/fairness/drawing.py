@@ -84,14 +84,17 @@ def forest(rows: pd.DataFrame, measure: str) -> Markup:
     )
 
 
+def shading_scale(rows: pd.DataFrame) -> float:
+    """The gap of the deepest shade. The widest gap alone would paint noise like a finding."""
+    noise = 2 * (rows["high"] - rows["low"]).median()
+    return float(np.nanmax([rows["gap"].abs().max(), noise, 1e-9]))
+
+
 def heat_table(grid: pd.DataFrame, measure: str, names: Sequence[str]) -> Markup:
     """The intersections of two attributes, the first down the side, shaded by their gaps."""
     cells = {tuple(row["conditions"][n] for n in names): row for row in grid.to_dict("records")}
     sides = [natural_order(set(labels)) for labels in zip(*cells, strict=True)]
-    # Shading by the widest gap alone would paint mere noise as strongly as a finding.
-    widest = float(
-        np.nanmax([grid["gap"].abs().max(), (grid["high"] - grid["low"]).median(), 1e-9])
-    )
+    widest = shading_scale(grid)
 
     def shade(gap: float) -> str:
         colour = "213, 94, 0" if gap < 0 else "0, 114, 178"

@@ -114,7 +114,7 @@ def search_sentence(audit: Audit, model: str) -> str:
     result = {0: "None is", 1: "One is"}.get(found, f"The worst {found} are")
     return (
         f"The search tried {counted(tried, 'combination')} of groups. {result} confirmed as served "
-        "worse, beyond what its groups show one at a time."
+        "worse, beyond what single attributes show."
     )
 
 
