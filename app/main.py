@@ -11,7 +11,7 @@ from app.text import notice
 from app.warming import warm_up
 from recsys_core.errors import ReclensError
 
-st.set_page_config(page_title="reclens", page_icon=":material/search_insights:", layout="wide")
+st.set_page_config(page_title="reclens", page_icon=ASSETS / "icon.svg", layout="wide")
 st.html(ASSETS / "style.css")
 admit_or_stop()
 st.logo(ASSETS / "logo.svg", size="large")
