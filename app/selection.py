@@ -57,7 +57,8 @@ def choose(
     """A select box, or another one-choice `widget`, that reads and writes the selection's `key`."""
     name, selected = f"choose-{key}", get(key)
     value = selected if selected is not None and selected in options else default or options[0]
-    st.session_state[name] = value
+    if st.session_state.get(name) != value:  # to set it resets the widget, under a click too
+        st.session_state[name] = value
     (widget or st.selectbox)(
         label,
         options,

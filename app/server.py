@@ -1,6 +1,8 @@
 """The web server. Streamlit hands a download to anyone who has its link, so this checks first."""
 
 import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import streamlit as st
@@ -35,4 +37,12 @@ def guard_files(inner: ASGIApp) -> ASGIApp:
     return guarded
 
 
-app = st.App(Path(__file__).with_name("main.py"), middleware=[Middleware(guard_files)])
+@asynccontextmanager
+async def lifespan(_: object) -> AsyncIterator[None]:
+    yield
+    st.cache_resource.clear()  # which stops the workers
+
+
+app = st.App(
+    Path(__file__).with_name("main.py"), lifespan=lifespan, middleware=[Middleware(guard_files)]
+)

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from audit_simulation import Scenario, logged_tables
 from fairlearn.metrics import MetricFrame, mean_prediction
-from measuring import hardware, markdown, seconds_of
+from measuring import markdown, seconds_of
 
 from recsys_core import Workspace
 
@@ -72,7 +72,7 @@ def main():
         np.testing.assert_allclose(ours, theirs)
         rows = [(name, f"{taken:.3f}", f"{peer / taken:,.0f}×") for name, taken in seconds.items()]
         rows.insert(0, (f"Fairlearn, {arguments.resamples} resamples", f"{peer:.1f}", ""))
-    print(f"{len(cases):,} cases of {cases['user_id'].nunique():,} users; {hardware()}\n")
+    print(f"{len(cases):,} cases of {cases['user_id'].nunique():,} users.\n")
     print(markdown(["audit", "seconds", "faster by"], rows))
 
 

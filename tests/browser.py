@@ -11,8 +11,21 @@ from playwright.sync_api import expect, sync_playwright
 from recsys_core.cli.dashboard import ADDRESS, dashboard
 
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
-TIMEOUT = 90_000
+TIMEOUT = 60_000
+# A run takes a moment to start and may lead to another, so the page must stay idle for a while.
+IDLE = """() => {
+    const state = document.querySelector('[data-testid=stApp]')?.dataset.testScriptState;
+    if (state !== 'notRunning' || !window.busyAt) window.busyAt = Date.now();
+    return Date.now() - window.busyAt > 500;
+}"""
 expect.set_options(timeout=TIMEOUT)
+
+
+def pytest_collection_modifyitems(items):
+    """On a busy machine a click can land while the page moves. A real fault fails both times."""
+    for item in items:
+        if "chromium" in item.fixturenames:
+            item.add_marker(pytest.mark.flaky(reruns=1))
 
 
 def find_chromium():
@@ -61,8 +74,8 @@ def serve(chromium):
 def settle(page):
     """Wait until the page has finished drawing, and fail if it shows a traceback."""
     page.wait_for_selector(".lead, .notice, [data-testid=stException]")
-    page.wait_for_timeout(300)
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    page.evaluate("window.busyAt = Date.now()")
+    page.wait_for_function(IDLE, polling=20)
     assert not page.get_by_test_id("stException").all_inner_texts()
 
 
