@@ -20,6 +20,7 @@ PALETTE = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
     *("#7b68c8", "#999933", "#aa4499", "#44aa99", "#cc6677", "#ddcc77"),
 )
+TALL_ROWS = 20
 GREY = "#8a949e"
 FOR, AGAINST = "#0072b2", "#d55e00"
 
@@ -98,7 +99,10 @@ def chart_of(rows: pd.DataFrame, chart: Chart) -> tuple[go.Figure, int]:
     figure.for_each_annotation(lambda note: note.update(text=note.text.partition("=")[2]))
     figure.update_layout(scattermode="group" if chart.kind == "dots" else None)
     if is_flat:
-        figure.update_yaxes(type="category", autorange="reversed", title=None)
+        count = rows[chart.y].nunique()
+        figure.update_yaxes(type="category", range=[count - 0.4, -0.6], title=None)
+        if count > TALL_ROWS:  # the foot of the chart is off the screen
+            figure.update_xaxes(side="top")
     elif chart.x in labels:
         figure.update_xaxes(type="category")
     return figure, height

@@ -16,7 +16,7 @@ PAGE = HERE.parent / "docs" / "performance.md"
 
 # By the name of its place in the page: the script, and its arguments.
 BENCHMARKS = {
-    "explain": "explain_speed.py {scratch}/diginetica --peer-sessions 6 --background-sessions 0",
+    "explain": "explain_speed.py {scratch}/diginetica --peer-sessions 40 --background-sessions 40",
     "audit": "audit_speed.py",
     "training": "training_speed.py {diginetica} --peers {scratch}/peers",
     "import": "import_speed.py",

@@ -68,6 +68,8 @@ class Mapping(Auditing):
     def start_first_map(self, build: Build) -> Thread:
         """Map the first model of `build` that has embeddings, as soon as it is ready."""
         mappable = [name for name in build.models if "embeddings" in all_specs()[name].offers]
+        # To a model that cannot read calls, all who only phone are one point.
+        mappable.sort(key=lambda name: "calls" not in all_specs()[name].needs)
 
         def run() -> None:
             for name in mappable:
