@@ -62,12 +62,19 @@ def split(timeline: Timeline, found: Found, settings: CaseSettings) -> Periods:
     return Periods(cases, events, notes)
 
 
-def _test_cut(timeline: Timeline, clock: Array, settings: CaseSettings) -> int:
+def test_start(timeline: Timeline, clock: Array, settings: CaseSettings) -> int:
+    """Where the test period starts if the cases have this clock; NEVER if they cannot be split."""
+    if (is_given := timeline.split == TEST).any():
+        return int(timeline.time[is_given].min())
     if (start := settings.test_from) is not None:
         if not timeline.timed:
             raise InputError("--test-from needs times, and the events have none. Use --test-share.")
         return round(start.replace(tzinfo=start.tzinfo or UTC).timestamp() * MICROSECONDS)
-    cut = _cut(clock, settings.test_share)
+    return _cut(clock, settings.test_share)
+
+
+def _test_cut(timeline: Timeline, clock: Array, settings: CaseSettings) -> int:
+    cut = test_start(timeline, clock, settings)
     if cut == NEVER:
         found = "only one case" if len(clock) == 1 else f"{len(clock):,} cases, all at one time"
         raise InputError(

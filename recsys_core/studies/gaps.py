@@ -30,7 +30,7 @@ def _pauses(events: Events) -> Array:
 
 
 def _logged_pauses(reader: Reader) -> Array:
-    return _pauses(read_events(reader, "NOT bought")[1])
+    return _pauses(read_events(reader, f"NOT bought AND period < {TEST}")[1])
 
 
 def _run_histogram(lab: Lab, variant: Variant) -> pd.DataFrame:

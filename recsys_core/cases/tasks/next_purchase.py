@@ -5,6 +5,7 @@ import numpy as np
 from recsys_core.cases.found import Found, person_clock
 from recsys_core.cases.ragged import Array, Ragged, first_of_run, run_starts
 from recsys_core.cases.settings import CaseSettings
+from recsys_core.cases.splits import test_start
 from recsys_core.cases.task_gap import chain_starts, pauses_before, task_gap_days
 from recsys_core.cases.timeline import MICROSECONDS, Timeline
 from recsys_core.errors import InputError
@@ -82,14 +83,15 @@ def _journeys(
         return Ragged(visits, stops, stops)
     person, time = timeline.person[visits], timeline.time[visits]
     pauses = pauses_before(person, timeline.session[visits], time / DAY)
+    latest = np.maximum(stops - 1, 0)
+    has_history = (stops > 0) & (person[latest] == timeline.person[opened])
     gap = settings.task_gap_days
     if gap is None and timeline.timed:
-        gap, note = task_gap_days(pauses)
+        is_past = time < test_start(timeline, timeline.time[opened[has_history]], settings)
+        gap, note = task_gap_days(pauses[is_past])
         notes.append(note)
     gap = gap or np.inf
 
-    latest = np.maximum(stops - 1, 0)
-    has_history = (stops > 0) & (person[latest] == timeline.person[opened])
     # A chain that an earlier purchase followed, and that ended long ago, led to that one.
     followed = visits[latest] < opened - 1
     has_history &= ~(followed & ((timeline.time[opened] - time[latest]) / DAY > gap))
