@@ -33,31 +33,36 @@ class Ranking:
     """Each case's order of items. An item that is ineligible, or has no score, is not in it."""
 
     scores: Array  # [case, any item], -inf where out
-    keys: Array
+    numbers: Array
+    item_seeds: Array
 
     @classmethod
     def of(cls, cases: Cases, scores: Array) -> "Ranking":
         """`scores` has a column per known item, or per item. NaN and -inf mean no score."""
-        full = np.full(
-            (len(cases), len(cases.vocabulary.items)), -np.inf, np.result_type(scores, 1.0)
-        )
-        width = scores.shape[1]
-        np.copyto(full[:, :width], scores, where=cases.eligible()[:, :width] & (scores > -np.inf))
-        return cls(full, tie_keys(cases))
+        vocabulary, width = cases.vocabulary, scores.shape[1]
+        full = np.empty((len(cases), len(vocabulary.items)), np.result_type(scores, 1.0))
+        np.fmax(scores, -np.inf, out=full[:, :width])
+        full[:, width:] = -np.inf
+        if not (eligible := cases.eligible()).all():
+            full[~eligible] = -np.inf
+        return cls(full, cases.number, vocabulary.item_seeds)
 
     def top(self, k: int) -> Ragged:
         """Each case's best `k` items, best first. A list is shorter where fewer are in."""
         count, width = self.scores.shape
         k = min(k, width)
-        floor = np.partition(self.scores, width - k, axis=1)[:, width - k, None]
+        # The kth best of the blocks' best is a floor that lets little more than k items through.
+        block = max(1, width // (8 * k))
+        best = self.scores[:, : width - width % block].reshape(count, block, width // block).max(1)
+        floor = np.partition(best, -k, axis=1)[:, -k, None]
         chosen = self.scores >= np.maximum(floor, np.finfo(floor.dtype).min)
-        crowded = np.flatnonzero(np.count_nonzero(chosen, axis=1) > 2 * k)
-        if len(crowded):  # thin out big ties, which are slow to sort
-            tied = self.scores[crowded] == floor[crowded]
-            keys = np.where(tied, self.keys[crowded], np.iinfo(np.uint32).max)
-            chosen[crowded] &= ~tied | (keys <= np.partition(keys, k - 1, axis=1)[:, k - 1, None])
+        for row in range(count if width > 4 * k else 0):
+            if np.count_nonzero(chosen[row]) > 4 * k:  # a big tie, which is slow to sort
+                tied = np.flatnonzero(self.scores[row] == floor[row])
+                losers = np.argpartition(self._keys(np.array([row]), tied), min(k, len(tied) - 1))
+                chosen[row, tied[losers[k:]]] = False
         rows, items = np.divmod(np.flatnonzero(chosen), width)
-        order = np.lexsort((self.keys[rows, items], -self.scores[rows, items], rows))
+        order = np.lexsort((self._keys(rows, items), -self.scores[rows, items], rows))
         rows, items = rows[order], items[order]
         within = np.arange(len(rows)) - first_of_run(run_starts(rows)) < k
         return Ragged.from_lengths(items[within], np.bincount(rows[within], minlength=count))
@@ -65,13 +70,14 @@ class Ranking:
     def ranks(self, rows: Array, items: Array) -> Array:
         """The rank of each (case, item) pair, counted from 1; 0 for an item that is out."""
         ranks = np.zeros(len(rows), dtype=np.int32)
-        step = max(1, 2**18 // self.scores.shape[1])
-        for at in range(0, len(rows), step):
-            part = slice(at, at + step)
-            scores, keys = self.scores[rows[part]], self.keys[rows[part]]
-            own = self.scores[rows[part], items[part]][:, None]
-            own_key = self.keys[rows[part], items[part]][:, None]
-            ahead = (scores > own) | ((scores == own) & (keys < own_key))
-            counted = np.bitwise_count(np.packbits(ahead, axis=1)).sum(axis=1)
-            ranks[part] = np.where(own[:, 0] > -np.inf, counted + 1, 0)
+        own_scores, own_keys = self.scores[rows, items], self._keys(rows, items)
+        for at in np.flatnonzero(own_scores > -np.inf):
+            scores = self.scores[rows[at]]
+            ranks[at] = 1 + np.count_nonzero(scores > own_scores[at])
+            if np.count_nonzero(is_tied := scores == own_scores[at]) > 1:
+                keys = self._keys(rows[at : at + 1], np.flatnonzero(is_tied))
+                ranks[at] += np.count_nonzero(keys < own_keys[at])
         return ranks
+
+    def _keys(self, rows: Array, items: Array) -> Array:
+        return pair_tie_keys(self.numbers[rows], self.item_seeds[items])

@@ -5,7 +5,7 @@ import pytest
 
 from recsys_core.cases.loading import load_test_cases
 from recsys_core.cases.ragged import Ragged
-from recsys_core.metrics.ranking import Ranking
+from recsys_core.metrics.ranking import Ranking, tie_keys
 from recsys_core.models.base import Model, ModelConfig
 from recsys_core.training.outcomes import measure, outcomes_of
 
@@ -23,16 +23,16 @@ class Fixed(Model):
 
 
 @pytest.mark.parametrize("levels", [1, 3, 1000])
-@pytest.mark.parametrize("k", [1, 5, 99])
+@pytest.mark.parametrize("k", [1, 2, 5, 99])
 def test_lists_and_ranks_equal_a_plain_sort(shop, levels, k):
     cases, rng = load_test_cases(shop.reader), np.random.default_rng(levels)
     scores = rng.integers(levels, size=(len(cases), 40)).astype(np.float32) - 2
     scores[rng.random(scores.shape) < 0.2] = np.nan
     ranking = Ranking.of(cases, scores)
-    top = ranking.top(k)
+    top, keys = ranking.top(k), tie_keys(cases)
     for row in range(len(cases)):
         scored = np.flatnonzero(~np.isnan(scores[row]))
-        order = sorted(scored, key=lambda item: (-scores[row, item], ranking.keys[row, item]))
+        order = sorted(scored, key=lambda item: (-scores[row, item], keys[row, item]))
         assert top[row].tolist() == order[:k]
         expected = [order.index(item) + 1 if item in order else 0 for item in range(40)]
         assert ranking.ranks(np.full(40, row), np.arange(40)).tolist() == expected

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from recsys_core.cases.batch import Cases
 from recsys_core.cases.ragged import Array, Ragged, run_starts
 from recsys_core.metrics.ranking import Ranking
 
@@ -50,8 +51,9 @@ class Proposal:
     depth: int
 
     @classmethod
-    def of(cls, scores: Array, eligible: Array, tie_keys: Array, depth: int) -> Self:
-        ranking = Ranking(np.where(eligible, scores, np.float32(-np.inf)), tie_keys)
+    def of(cls, scores: Array, eligible: Array, cases: Cases, depth: int) -> Self:
+        seeds = cases.vocabulary.item_seeds
+        ranking = Ranking(np.where(eligible, scores, np.float32(-np.inf)), cases.number, seeds)
         return cls(scores, ranking.top(depth), depth)
 
     def ranks(self, pairs: Pairs) -> Array:

@@ -9,7 +9,6 @@ import numpy as np
 
 from recsys_core.cases.batch import Cases
 from recsys_core.cases.ragged import Array
-from recsys_core.metrics.ranking import tie_keys
 from recsys_core.models.base import Model
 from recsys_core.models.neighbours.similarity import recency_weighted
 from recsys_core.models.two_stage.candidates import Pairs, Proposal, blend_of
@@ -51,13 +50,13 @@ class FirstStage:
     def table(self, cases: Cases, items: Array | None = None) -> Table:
         """For each case's candidates; or else for `items`, whether or not they are candidates."""
         width = cases.vocabulary.n_items
-        eligible, keys = cases.eligible()[:, :width], tie_keys(cases)[:, :width]
+        eligible = cases.eligible()[:, :width]
         proposals = {
-            name: Proposal.of(model.score(cases), eligible, keys, self.depth)
+            name: Proposal.of(model.score(cases), eligible, cases, self.depth)
             for name, model in self.sources.items()
         }
         lately = recency_weighted(cases, DECAY).toarray()
-        met = Proposal.of(lately, eligible & (lately > 0), keys, self.depth)
+        met = Proposal.of(lately, eligible & (lately > 0), cases, self.depth)
         if items is None and width > self.depth:
             proposed = np.zeros(eligible.shape, dtype=bool)
             for proposal in (*proposals.values(), met):
