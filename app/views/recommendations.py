@@ -85,9 +85,12 @@ def _show_agreement(found: Recommendations, view: CaseView) -> None:
     if len(found.models) < 2 or found.lists.empty:
         return
     st.subheader("Where they agree", anchor=False)
-    caption("How many of these models list each item.")
     votes = found.lists.groupby(["item", "name"], sort=False).size().nlargest(8)
-    rows = votes.rename("models").reset_index()
+    if votes.max() == 1:
+        caption("Nowhere: no item is in two of these lists.")
+        return
+    caption("How many of these models list each item.")
+    rows = votes[votes > 1].rename("models").reset_index()
     rows.loc[rows["name"].duplicated(keep=False), "name"] += " (" + rows["item"] + ")"
     figure, height = chart_of(rows, Chart(kind="bar", x="models", y="name"))
     is_target = rows["item"].isin(view.targets["item"])

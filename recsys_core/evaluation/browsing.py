@@ -26,7 +26,8 @@ def browse(
     """Columns `case`, `title`, `events`, `models`, `hits` (models that hit) and `top_items`."""
     ready = reader.manifest.ready_models()
     # Chance and the list for everyone would make every case a disagreement.
-    models = [name for name in ready if name not in ("random", "popular")] or ready
+    models = [name for name in ready if name not in ("random", "popular")]
+    models = models if len(models) > 1 else ready
     if not models:
         return pd.DataFrame(columns=["case", "title", "events", "models", "hits", "top_items"])
     numbers = (test_numbers(reader) if among is None else among)[-LATEST_CASES:]
