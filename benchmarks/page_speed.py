@@ -53,6 +53,7 @@ async def visit(browser: Browser, url: str, users: list[str], timings: Timings) 
 
 
 async def timed(page: Page, name: str, action: object, timings: Timings) -> None:
+    await page.wait_for_selector("[data-testid=stApp][data-test-script-state=notRunning]")
     await page.evaluate(WATCH)
     started = time.perf_counter()
     await action
