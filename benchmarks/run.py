@@ -18,7 +18,7 @@ PAGE = HERE.parent / "docs" / "performance.md"
 BENCHMARKS = {
     "explain": "explain_speed.py {scratch}/diginetica --peer-sessions 40 --background-sessions 40",
     "audit": "audit_speed.py",
-    "training": "training_speed.py {diginetica} --peers {scratch}/peers",
+    "training": "training_speed.py {diginetica} --peers {scratch}/peers --most-seconds 200",
     "import": "import_speed.py",
     "commands": "scaling.py {scratch}",
     "pages": "page_speed.py {scratch}/shop-100000-3500 {scratch}/shop-10000000-3500 --rounds 6",

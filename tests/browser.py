@@ -81,6 +81,9 @@ def settle(page):
 
 def choose(page, label, option):
     """Pick `option` in the select box called `label`."""
-    page.get_by_test_id("stSelectbox").filter(has_text=label).first.get_by_role("combobox").click()
+    box = page.get_by_test_id("stSelectbox").filter(has_text=label).first.get_by_role("combobox")
+    box.scroll_into_view_if_needed()
+    settle(page)  # the list closes if the page scrolls or unfolds under it
+    box.click()
     page.get_by_role("option", name=option).first.click()
     settle(page)

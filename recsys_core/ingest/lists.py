@@ -62,4 +62,4 @@ def read_scores(source: Any) -> tuple[Any, list[str]]:
             )
         query = "SELECT case_id, item_id, rank, score FROM recommendations"
         dropped = [f"Dropped: {n.text}" for n in reader.reading.notes if n.kind == "dropped"]
-        return db.execute(query).to_arrow_table(), dropped
+        return db.sql(query).to_arrow_table(), dropped

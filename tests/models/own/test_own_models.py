@@ -143,7 +143,7 @@ def test_only_a_date_before_the_split_clears_a_model(workspace, tmp_path):
 @pytest.mark.parametrize("suffix", ["csv.gz", "jsonl", "parquet"])
 def test_exports_hold_no_target_and_no_future(workspace, tmp_path, suffix):
     read = {"csv.gz": pd.read_csv, "parquet": pd.read_parquet}.get(
-        suffix, lambda file: pd.read_json(file, lines=True, convert_dates=False)
+        suffix, lambda file: pd.read_json(file, lines=True, dtype=False)
     )
     workspace.export_cases(tmp_path / f"cases.{suffix}")
     workspace.export_training_events(tmp_path / f"train.{suffix}")
