@@ -2,7 +2,7 @@
 
 python benchmarks/run.py DIGINETICA_FOLDER [--only import,audit] [--scratch FOLDER]
 
-All of them take about 45 minutes on two cores. Leave the machine alone meanwhile.
+All of them take about 25 minutes on two cores. Leave the machine alone meanwhile.
 """
 
 import argparse

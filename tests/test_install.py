@@ -1,4 +1,4 @@
-"""The wheel, installed into a clean environment outside the checkout."""
+"""The package, installed into a clean environment outside the checkout."""
 
 import os
 import socket
@@ -19,13 +19,28 @@ def uv(*arguments):
     subprocess.run([sys.executable, "-m", "uv", "--quiet", *map(str, arguments)], check=True)
 
 
-def test_the_demo_runs_from_the_wheel(page, tmp_path):
-    uv("build", ROOT, "--wheel", "--out-dir", tmp_path)
-    (wheel,) = tmp_path.glob("*.whl")
+def built_wheel(folder):
+    uv("build", ROOT, "--wheel", "--out-dir", folder)
+    (wheel,) = folder.glob("*.whl")
     tops = {name.split("/")[0] for name in ZipFile(wheel).namelist() if "dist-info" not in name}
     assert tops == {"recsys_core", "reclens_dashboard"}
+    return wheel
+
+
+@pytest.mark.parametrize(
+    "source", [built_wheel, lambda _: f"git+{ROOT.as_uri()}"], ids=["wheel", "git"]
+)
+def test_the_demo_runs_once_installed(page, tmp_path, source):
     uv("venv", tmp_path / "env", "--python", sys.executable)
-    uv("pip", "install", "--python", tmp_path / "env", "-c", ROOT / "constraints.txt", wheel)
+    uv(
+        "pip",
+        "install",
+        "--python",
+        tmp_path / "env",
+        "-c",
+        ROOT / "constraints.txt",
+        source(tmp_path),
+    )
 
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
