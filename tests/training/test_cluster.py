@@ -36,8 +36,7 @@ def test_a_cluster_gives_the_local_results_though_a_worker_dies_mid_fit(cluster,
     worker.kill()
     assert "gru4rec" not in shared.ready_models()
 
-    planted.fit(local, "gru4rec", **CONFIGS["gru4rec"])
-    planted.fit(local, "sknn", "popular")
+    local.train(MODELS, configs=CONFIGS)  # not in this process, whose scheduler draws from `random`
     assert build.wait(timeout=240) and not build.errors
     build.stop()
     assert_frame_equal(shared.evaluate(5), local.evaluate(5))
