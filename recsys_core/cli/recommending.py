@@ -22,6 +22,7 @@ def recommend(
     as_json: options.Json = False,
 ) -> None:
     """Print the top items of one model, or of all, for a user, a session or a history."""
+    from recsys_core.ingest.reading import counted
     from recsys_core.store.exhibit import records
 
     workspace, who = options.workspace(folder), options.who(user, session, history, case)
@@ -54,9 +55,8 @@ def recommend(
         print_json(result, workspace)
         return
     label_if_simulated(workspace)
+    length = counted(len(view.timeline), "event")
     chosen = ", ".join(view.targets["name"])
-    print(
-        f"{view.title}: {len(view.timeline):,} events{f', then chose {chosen}' if chosen else ''}\n"
-    )
+    print(f"{view.title}: {length}{f', then chose {chosen}' if chosen else ''}\n")
     for name, rows in lists.items():
         print_table(rows[shown].assign(hit=rows["hit"].map({True: "yes", False: ""})), name)

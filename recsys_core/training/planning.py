@@ -26,6 +26,8 @@ def too_slow_by_default(data: DataSummary) -> list[str]:
 
 def chosen_models(manifest: Manifest, names: Sequence[str] | None) -> list[str]:
     """The default models, `all` that apply, or those named; each after the models that it uses."""
+    if names is not None and not names:
+        raise InputError("--models names no model. Give some, or `all`, or leave it out.")
     data = manifest.data.summary
     if names is None or list(names) == ["all"]:
         specs = [spec for spec in all_specs().values() if names or spec.default]

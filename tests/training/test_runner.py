@@ -34,6 +34,8 @@ def test_models_of_other_data_are_not_ready(tmp_path):
 def test_a_misspelt_model_is_refused_before_any_fit(shop):
     with pytest.raises(InputError, match="Did you mean 'gru4rec'"):
         shop.train(["popular", "gru4rek"])
+    with pytest.raises(InputError, match="names no model"):
+        shop.train([])
 
 
 def test_the_default_set_leaves_networks_out_of_a_huge_log(shop):
