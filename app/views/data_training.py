@@ -58,7 +58,7 @@ def _show_progress() -> None:
     pending = _pending()
     if not pending:
         st.rerun()
-    bars, cancel = st.columns([6, 1], vertical_alignment="center")
+    bars, cancel = st.columns([6, 1])  # at the top, so that the button stays put as bars come
     with bars:
         for name, share, doing in pending:
             if doing:

@@ -59,12 +59,12 @@ def test_from_three_messy_files_to_the_audit_report(site, page, tmp_path):
     settle(page)
     page.get_by_role("combobox", name="Item id").nth(1).click()
     page.get_by_role("option", name="went for").click()
-    import_as(page, "audit")
+    import_as(page, tmp_path.name)
     expect(page.get_by_text("400 outcomes from 400 users")).to_be_visible()
 
     lists, outcomes = (pd.read_csv(DATA / f"{n}.csv") for n in ("recommendations", "outcomes"))
     hits = lists.query("rank <= 3").merge(outcomes).groupby("model").size() / len(outcomes)
-    board = Workspace(folder / "audit").evaluate(k=3)
+    board = Workspace(folder / tmp_path.name).evaluate(k=3)
     assert dict(zip(board["model"], board["hr"], strict=True)) == pytest.approx(hits.to_dict())
 
     page.get_by_role("button", name="Audit these lists").click()
@@ -74,28 +74,30 @@ def test_from_three_messy_files_to_the_audit_report(site, page, tmp_path):
         page.get_by_role("button", name="Report").first.click()
     report = Path(download.value.path()).read_text(encoding="utf-8")
     assert "candidate" in report
-    assert Workspace(folder / "audit").reader.manifest.data.fingerprint in report
+    assert Workspace(folder / tmp_path.name).reader.manifest.data.fingerprint in report
 
 
 def test_a_doubtful_date_is_settled_and_then_training_is_cancelled(site, page, tmp_path):
     url, folder = site
+    name = tmp_path.name  # a second try needs a new workspace
     events = pd.read_csv(DATA / "events.csv", parse_dates=["time"])
     events = events[events["time"].dt.day <= 12]
     events.to_csv(tmp_path / "log.csv", index=False, date_format="%d/%m/%Y %H:%M:%S")
     start_import(page, url)
     page.get_by_label("Or name files").fill(str(tmp_path / "log.csv"))
     page.keyboard.press("Control+Enter")
-    import_as(page, "log")
+    import_as(page, name)
     expect(page.locator(".notice.error")).to_contain_text("“Dates” day-first")
-    assert not (folder / "log").exists()
+    assert not (folder / name).exists()
 
     page.get_by_text("Reading options").click()
     choose(page, "Dates", "Day first")
-    import_as(page, "log")
+    import_as(page, name)
     page.get_by_role("button", name="Train").last.click()
-    page.get_by_role("button", name="Cancel").click()
+    # Not by pointer: the page is drawn again as each quick model finishes.
+    page.get_by_role("button", name="Cancel").dispatch_event("click")
     expect(page.get_by_text("Models to train")).to_be_visible()
-    workspace = Workspace(folder / "log")
+    workspace = Workspace(folder / name)
     assert workspace.summary().last_time == events["time"].max().isoformat()
     assert "gru4rec" not in workspace.ready_models()
     assert not workspace.activities()
