@@ -9,7 +9,7 @@ from recsys_core.store.manifest import SourceEntry
 from recsys_core.store.shown import canonical, typed
 from recsys_core.store.sources import source_file, widened
 from recsys_core.store.sql import literals, scalar
-from recsys_core.store.tables import SOURCE_TABLES
+from recsys_core.store.tables import SOURCE_TABLES, declared_columns
 
 # In these tables, a later source's rows for a key replace the earlier ones.
 KEYS = {
@@ -61,7 +61,7 @@ class KeptRows:
             age = f", {nth} + file_index AS nth_source" * is_keyed
             selects.append(f"SELECT * {age} FROM {scan} WHERE {condition}")
         if not selects:
-            declared = (column.split() for column in SOURCE_TABLES[table].split(","))
+            declared = declared_columns(table).items()
             return f"(SELECT {', '.join(f'NULL::{kind} AS {c}' for c, kind in declared)} LIMIT 0)"
         rows = " UNION ALL BY NAME ".join(selects)
         if is_keyed:

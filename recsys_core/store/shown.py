@@ -6,11 +6,11 @@ the canonical columns all the same. One that goes over every row reads `TYPED`, 
 
 from duckdb import DuckDBPyConnection
 
-from recsys_core.store.sql import quoted, scalar
-from recsys_core.store.tables import SOURCE_TABLES
+from recsys_core.store.sql import is_view, quoted, scalar
+from recsys_core.store.tables import declared_columns
 
 TYPED = "typed_recommendations"  # has every column, but an id or a rank may be an integer
-_CANONICAL = dict(column.split() for column in SOURCE_TABLES["recommendations"].split(","))
+_CANONICAL = declared_columns("recommendations")
 _NARROWEST = {"user_id": "BIGINT", "case_id": "BIGINT", "item_id": "BIGINT", "rank": "INTEGER"}
 
 
@@ -63,8 +63,7 @@ def stored_table(db: DuckDBPyConnection) -> str:
 
 def typed_rows(db: DuckDBPyConnection) -> str:
     """`TYPED`, or else the table, which is all that there is of edited rows."""
-    is_view = scalar(db, f"SELECT true FROM duckdb_views() WHERE view_name = '{TYPED}'")
-    return TYPED if is_view else "recommendations"
+    return TYPED if is_view(db, TYPED) else "recommendations"
 
 
 def with_typed_ids(db: DuckDBPyConnection, rows: str, *ids: str) -> str:

@@ -9,11 +9,11 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from recsys_core.store.sources import source_file, source_rows, write_rows
-from recsys_core.store.sql import quoted, scalar
-from recsys_core.store.tables import SOURCE_TABLES
+from recsys_core.store.sql import is_view, quoted, scalar
+from recsys_core.store.tables import SOURCE_TABLES, declared_columns
 
 EVENTS = "source_events"
-_COLUMNS = dict(column.split() for column in SOURCE_TABLES[EVENTS].split(","))
+_COLUMNS = declared_columns(EVENTS)
 
 
 def start_events(db: DuckDBPyConnection) -> None:
@@ -33,7 +33,7 @@ def keep_events(db: DuckDBPyConnection, part: Path, rows: str, values: dict[str,
 
 
 def are_events_kept(db: DuckDBPyConnection) -> bool:
-    return bool(scalar(db, f"SELECT true FROM duckdb_views() WHERE view_name = '{EVENTS}'"))
+    return is_view(db, EVENTS)
 
 
 def make_events_editable(db: DuckDBPyConnection) -> None:

@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 from recsys_core.store.manifest import SourceEntry
 from recsys_core.store.shown import canonical
 from recsys_core.store.sql import literal, scalar
-from recsys_core.store.tables import SOURCE_TABLES
+from recsys_core.store.tables import SOURCE_TABLES, declared_columns
 
 # Half the time and half the size of the defaults, which build dictionaries of ids in vain.
 _PARQUET = "FORMAT parquet, PARQUET_VERSION V2, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 64"
@@ -45,7 +45,7 @@ def widened(db: DuckDBPyConnection, table: str, rows: str) -> str:
     if table != "source_events":
         return rows
     present = db.sql(f"FROM {rows}").columns
-    declared = map(str.split, SOURCE_TABLES[table].split(","))
+    declared = declared_columns(table).items()
     columns = (c if c in present else f"NULL::{kind} AS {c}" for c, kind in declared)
     return f"(SELECT {', '.join(columns)} FROM {rows})"
 

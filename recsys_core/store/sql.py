@@ -24,3 +24,7 @@ def scalar(db: DuckDBPyConnection, query: str) -> Any:
     """The first value that a query returns, or None if it returns no row."""
     rows = db.execute(query).fetchall()  # a result left half read blocks the connection
     return rows[0][0] if rows else None
+
+
+def is_view(db: DuckDBPyConnection, name: str) -> bool:
+    return bool(scalar(db, f"SELECT true FROM duckdb_views() WHERE view_name = {literal(name)}"))

@@ -77,6 +77,11 @@ EVENTS_VIEW = """
     LEFT JOIN terms objects ON objects.field = 'object' AND objects.code = log.object"""
 
 
+def declared_columns(table: str) -> dict[str, str]:
+    """By name, the type of each column of a source's or a partition's table."""
+    return dict(map(str.split, (SOURCE_TABLES | PARTITION_TABLES)[table].split(",")))
+
+
 def create_source_tables(db: DuckDBPyConnection) -> None:
     """Create whichever canonical tables are still missing, empty."""
     for name, columns in SOURCE_TABLES.items():

@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 from recsys_core.errors import ReclensError
 from recsys_core.store.shown import TYPED, canonical, typed
 from recsys_core.store.sql import literal, quoted
-from recsys_core.store.tables import PARTITION_TABLES
+from recsys_core.store.tables import PARTITION_TABLES, declared_columns
 
 TABLES_FILE = "tables.duckdb"
 # How an update supersedes earlier rows: by table, the update's own table that has their keys.
@@ -97,5 +97,5 @@ def current_rows(table: str, query: str, updates: Sequence[str]) -> str | None:
 
 
 def _empty_columns(table: str, present: Sequence[str]) -> list[str]:
-    declared = (column.split() for column in PARTITION_TABLES.get(table, "").split(",") if column)
+    declared = declared_columns(table).items() if table in PARTITION_TABLES else ()
     return [f"NULL::{kind} AS {quoted(name)}" for name, kind in declared if name not in present]
