@@ -10,35 +10,9 @@ from collections.abc import Callable, Hashable
 from hashlib import sha256
 from pathlib import Path
 from types import TracebackType
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
-from recsys_core.api import (
-    auditing,
-    backtesting,
-    calls,
-    cohorts,
-    comparing,
-    demo,
-    evaluating,
-    explaining,
-    exporting,
-    forgetting,
-    importing,
-    item_profile,
-    items,
-    mapping,
-    own_models,
-    positions,
-    recommending,
-    removing,
-    reordering,
-    reranking,
-    saved_audits,
-    studying,
-    training,
-    trends,
-)
-from recsys_core.api.notebook.attaching import shown
+from recsys_core.api.deferring import DeferredModule, deferred_modules
 from recsys_core.errors import InputError
 from recsys_core.messages import listed
 from recsys_core.store.activity import Activities, Activity
@@ -46,6 +20,38 @@ from recsys_core.store.folder import Store
 from recsys_core.store.manifest import DataSummary
 from recsys_core.store.reader import Reader
 from recsys_core.worker.worker import TIMEOUT_SECONDS, Worker
+
+if TYPE_CHECKING:
+    from recsys_core.api import (
+        auditing,
+        backtesting,
+        calls,
+        cohorts,
+        comparing,
+        demo,
+        evaluating,
+        explaining,
+        exporting,
+        forgetting,
+        importing,
+        item_profile,
+        items,
+        mapping,
+        own_models,
+        positions,
+        recommending,
+        removing,
+        reordering,
+        reranking,
+        saved_audits,
+        studying,
+        training,
+        trends,
+    )
+    from recsys_core.api.notebook.attaching import shown
+else:
+    globals().update(deferred_modules("recsys_core.api"))
+    shown = DeferredModule("recsys_core.api.notebook.attaching").shown
 
 T = TypeVar("T")
 

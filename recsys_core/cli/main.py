@@ -1,5 +1,7 @@
 """The `reclens` command. Each module beside this one imports the API only when a command runs."""
 
+import atexit
+import gc
 import os
 from typing import Annotated
 
@@ -71,5 +73,8 @@ def _before_any_command(
 
 
 def main() -> None:
+    # Python would search the libraries' objects for garbage as they load, and again at its exit.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     print_in_any_encoding()
     raise SystemExit(exit_code_of(app))

@@ -54,12 +54,19 @@ def test_help_imports_nothing_slow():
     assert not {"pandas", "numpy", "duckdb"} & set(loaded)
 
 
-def test_the_api_imports_no_model_library():
-    code = "import sys, recsys_core.api.workspace as w, recsys_core.studies.study as s; "
-    code += "import recsys_core.models.registry as r; r.all_specs(); s.all_studies(); "
-    code += "print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"tensorflow", "sklearn", "shap", "lightgbm", "streamlit"} & set(loaded)
+def test_the_api_imports_a_job_at_its_first_use_and_no_model_library():
+    code = """
+import inspect, sys, recsys_core.studies.study as s, recsys_core.models.registry as r
+from recsys_core import Workspace
+print(*sys.modules)
+methods = dict(inspect.getmembers(Workspace, inspect.isfunction))
+assert methods["audit"].__doc__ and "by" in inspect.signature(methods["audit"]).parameters
+r.all_specs(), s.all_studies()
+print(*sys.modules)"""
+    output = subprocess.check_output([sys.executable, "-c", code], text=True)
+    first, loaded = (set(line.split()) for line in output.splitlines())
+    assert {"recsys_core.api.auditing", "recsys_core.api.importing"} <= loaded - first
+    assert not {"tensorflow", "sklearn", "shap", "lightgbm", "streamlit"} & loaded
 
 
 def test_a_study_gives_the_hit_rates_of_the_stored_ranks(reclens, shop, tmp_path):
