@@ -60,7 +60,7 @@ import inspect, sys, recsys_core.studies.study as s, recsys_core.models.registry
 from recsys_core import Workspace
 print(*sys.modules)
 methods = dict(inspect.getmembers(Workspace, inspect.isfunction))
-assert methods["audit"].__doc__ and "by" in inspect.signature(methods["audit"]).parameters
+assert list(inspect.signature(methods["audit"]).parameters)[:2] == ["workspace", "models"]
 r.all_specs(), s.all_studies()
 print(*sys.modules)"""
     output = subprocess.check_output([sys.executable, "-c", code], text=True)
