@@ -2,7 +2,11 @@
 
 import warnings
 from dataclasses import dataclass
+from importlib import import_module
+from inspect import isfunction
+from types import ModuleType
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from sklearn.decomposition import PCA
@@ -98,12 +102,39 @@ def _tsne(distances: Array) -> Array:
 
 
 def _umap(distances: Array) -> Array:
+    count = int(np.clip((len(distances) - 1) // 3, 2, 15))
+    search = NearestNeighbors(n_neighbors=count, metric="precomputed").fit(distances)
+    lengths, neighbours = search.kneighbors(distances)  # UMAP would compile a search of its own
     with warnings.catch_warnings(action="ignore"):  # of features that are not used here
-        from umap import UMAP
-
-        count = int(np.clip((len(distances) - 1) // 3, 2, 15))
-        umap = UMAP(count, metric="precomputed", init="pca", n_epochs=300, random_state=0)
+        umap = _import_umap().UMAP(
+            count,
+            metric="precomputed",
+            precomputed_knn=(neighbours, lengths),
+            init="pca",
+            n_epochs=300,
+            random_state=0,
+        )
         return np.asarray(umap.fit_transform(distances))
+
+
+def _import_umap() -> ModuleType:
+    """The library, with each function compiled only when it is called, and for one thread.
+
+    As it is written, importing it compiles for most of a minute what no map here calls. Nothing is
+    cached, since Numba would hand this code to other programs that use the library.
+    """
+    import numba
+
+    njit = numba.njit
+
+    def lazy_njit(function: object = None, **options: Any) -> Any:
+        decorate = njit(**options | {"parallel": False, "cache": False})
+        return decorate(function) if isfunction(function) else decorate  # else it is a signature
+
+    with patch.object(numba.config, "DISABLE_JIT", True):
+        import_module("pynndescent")  # its search for neighbours is never run
+    with patch.object(numba, "njit", lazy_njit):
+        return import_module("umap")
 
 
 def _fan_out(twin: Array, extent: float) -> Array:

@@ -75,8 +75,7 @@ def test_attributes_colour_by_the_audits_bands(insurer, tmp_path):
     assert workspace.stored_map(choice) is None, "a map does not outlive its model"
 
 
-def test_the_command_makes_a_umap(shop, tmp_path, reclens, monkeypatch):
-    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # compiling takes far longer than 30 points do
+def test_the_command_makes_a_umap(shop, tmp_path, reclens):
     folder = shutil.copytree(shop.folder, tmp_path / "copy")
     asked = ["--model", "popular", "--method", "umap", "--points", 30, "--out", tmp_path / "m.csv"]
     made = reclens("map", folder, *asked, "--json").json

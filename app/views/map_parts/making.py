@@ -23,10 +23,7 @@ def make_map(choice: MapChoice) -> None:
         follow(choice.key)
     else:
         poll(_wait)
-    slow = (
-        " The first UMAP map on a machine takes a minute longer." if choice.method == "umap" else ""
-    )
-    caption(f"A map is made once, in the background, and then stored.{slow}")
+    caption("A map is made once, in the background, and then stored.")
 
 
 def _wait() -> bool:
