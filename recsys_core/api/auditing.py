@@ -35,7 +35,7 @@ from recsys_core.fairness.mitigation import (
 )
 from recsys_core.fairness.privacy import MIN_GROUP_USERS
 from recsys_core.fairness.proxy import Proxy
-from recsys_core.fairness.repeating import repeatable, start_after, with_saved_bands
+from recsys_core.fairness.repeating import models_like, repeatable, start_after, with_saved_bands
 from recsys_core.fairness.report import write_report
 from recsys_core.fairness.saving import find_saved, save_audit
 from recsys_core.fairness.settings import DEFAULT_MARGIN, AuditSettings
@@ -290,14 +290,15 @@ def _auditors(workspace: "Workspace", models: Names, options: AuditOptions) -> l
         options = options | {"backtest": saved.backtest}
     if saved and options.get("since") is None:
         so_far = scoped_reader(workspace, **scope_options(options))
-        options = options | {"since": start_after(so_far, saved)}
+        options = options | {"since": start_after(so_far, saved, as_list(models))}
     reader = scoped_reader(workspace, **scope_options(options))
     reader = on_cluster(reader, options.get("scheduler"))
     dimensions = workspace_dimensions(workspace.store, reader)
     if saved:
         dimensions = with_saved_bands(dimensions, saved)
         options = _over(repeatable(saved, dimensions), options, dimensions)
-        models = models or [name for name in saved.fits if reader.manifest.is_ready(name)]
+        alike = models_like(reader, saved)
+        models = models or [name for name in saved.fits if name in alike] or alike
     names, metric = models_and_metric(reader, as_list(models), options.get("metric"))
     settings = AuditSettings(
         metric=metric,

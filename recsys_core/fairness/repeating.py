@@ -72,9 +72,16 @@ def with_saved_bands(available: Mapping[str, Dimension], saved: SavedAudit) -> d
     return found
 
 
-def start_after(reader: Reader, saved: SavedAudit) -> datetime | None:
+def models_like(reader: Reader, saved: SavedAudit) -> list[str]:
+    """The ready models that could follow the saved audit's: logged lists, or fits, as its were."""
+    logged = {fit is None for fit in saved.fits.values()}
+    ready = reader.manifest.ready_models()
+    return [name for name in ready if (reader.model(name).part is None) in logged]
+
+
+def start_after(reader: Reader, saved: SavedAudit, models: Sequence[str]) -> datetime | None:
     """Where the cases later than its own begin, if there are any. Shared ones dilute a change."""
-    if not saved.span or not (times := reader.judged_times()):
+    if not saved.span or not (times := reader.judged_times(models or models_like(reader, saved))):
         return None
     end = reader.summary.local_time(saved.span[1])
     start = end.replace(microsecond=0) + timedelta(seconds=1)

@@ -159,9 +159,10 @@ class Reader:
         )
         return Reader(self.manifest.model_copy(), attachments)
 
-    def judged_times(self) -> tuple[datetime, datetime] | None:
-        """Of the first and the last case of any ready model, in the workspace's zone."""
-        times = [end for name in self.manifest.ready_models() for end in self.times_of(name)]
+    def judged_times(self, models: Sequence[str] = ()) -> tuple[datetime, datetime] | None:
+        """Of the first and the last case of these models, or any, in the workspace's zone."""
+        names = models or self.manifest.ready_models()
+        times = [end for name in names for end in self.times_of(name)]
         local = self.summary.local_time
         return (local(min(times)), local(max(times))) if times else None
 

@@ -12,6 +12,7 @@ import statsmodels.formula.api as smf
 from benchmarks.audit_simulation import Scenario, changes, two_audits
 from recsys_core import Workspace
 from recsys_core.errors import InputError
+from tests import planted
 
 APRIL = "2024-04-01"
 
@@ -106,6 +107,19 @@ def test_settings_are_repeated_and_departures_listed(saved):
     assert len(other.repeat.departures) == 4
     assert "The margin was 5%, and is 50%." in other.repeat.departures
     pd.testing.assert_frame_equal(other.repeat.changes, again.repeat.changes)
+
+
+def test_later_cases_of_a_fitted_model_do_not_move_an_audit_of_shown_lists(tmp_path):
+    events = planted.chain_events()
+    events["time"] = pd.Timestamp(APRIL) + pd.to_timedelta(np.arange(len(events)), "min")
+    with Workspace(tmp_path) as workspace:
+        shown = quarter("2024-01-01", (0.6, 0.4), 300)
+        workspace.import_data(events=events, impressions=shown, users=people(300))
+        planted.fit(workspace, "popular")
+        first = workspace.audit(save="q1", by="team")
+        again = workspace.audit(against="q1")
+    pd.testing.assert_frame_equal(again.groups, first.groups)
+    assert list(again.repeat.changes["change"]) == [0, 0]
 
 
 def test_a_name_is_taken_only_when_asked(saved):
