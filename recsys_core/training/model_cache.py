@@ -12,7 +12,7 @@ from recsys_core.models.own.loading import load_own_model
 from recsys_core.models.registry import spec_of
 from recsys_core.models.reranking.model import Reranked, RerankedConfig
 from recsys_core.store.folder import Store
-from recsys_core.store.manifest import Watch
+from recsys_core.store.manifest import ModelEntry, Watch
 from recsys_core.store.reader import Reader
 from recsys_core.training.changed_answers import notice_change
 from recsys_core.training.refitting import new_model
@@ -61,14 +61,19 @@ def model_cache_of(folder: Path) -> ModelCache:
 
 def load_model(reader: Reader, name: str) -> Model[Any]:
     entry, folder = reader.model(name), reader.model_folder(name)
-    vocabulary = load_vocabulary(reader, entry.inputs)
     spec = spec_of(reader.manifest, name)
     if spec.runs_user_code and entry.origin != "reranked":
-        return load_own_model(entry, vocabulary)
+        return load_own_model(entry, load_vocabulary(reader, entry.inputs))
     if not spec.scores_live or folder is None:
         raise ModelError(f"'{name}' has stored lists only, so it cannot score another history.")
     if entry.origin == "reranked":
         return Reranked(RerankedConfig(**entry.config), load_model(reader, str(entry.spec)), folder)
+    return load_fit(reader, name, entry, folder)
+
+
+def load_fit(reader: Reader, name: str, entry: ModelEntry, folder: Path) -> Model[Any]:
+    """A built-in model from its folder. The manifest need not have its `entry` yet."""
+    vocabulary = load_vocabulary(reader, entry.inputs)
     model = new_model(reader.manifest, name, vocabulary, entry.seed, entry.settings)
     model.load(folder)
     return model

@@ -22,8 +22,7 @@ from recsys_core.store.manifest import ModelEntry
 from recsys_core.store.reader import Reader
 from recsys_core.training.evaluating import case_ranges, write_evaluation
 from recsys_core.training.fitting import Fit, finished, fitted, save_model, scoring_progress
-from recsys_core.training.model_cache import model_cache_of
-from recsys_core.training.refitting import new_model
+from recsys_core.training.model_cache import load_fit, model_cache_of
 
 # Each share of the cases becomes a part, which every later reader has to open.
 MIN_CASES_PER_SHARE = 5_000
@@ -77,9 +76,7 @@ def _score_into(
     folder: Path, fit: NewPart, entry: ModelEntry, evaluation: NewPart, ranges: Sequence[Array]
 ) -> float:
     started, reader = time.monotonic(), model_cache_of(folder).reader
-    name, vocabulary = str(entry.spec), load_vocabulary(reader)
-    model = new_model(reader.manifest, name, vocabulary, entry.seed, entry.settings)
-    model.load(fit.folder)
+    model = load_fit(reader, str(entry.spec), entry, fit.folder)
     write_evaluation(_emptied(evaluation), reader, model, ranges, scoring_progress(report))
     return time.monotonic() - started
 
