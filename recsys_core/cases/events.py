@@ -75,8 +75,8 @@ class Events:
     def take(self, rows: Array) -> Self:
         return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
 
-    def followed_by(self, more: Self) -> Self:
-        joined = {n: np.concatenate([getattr(self, n), getattr(more, n)]) for n in _COLUMNS}
+    def followed_by(self, *more: Self) -> Self:
+        joined = {n: np.concatenate([getattr(each, n) for each in (self, *more)]) for n in _COLUMNS}
         return replace(self, **joined)  # type: ignore[arg-type]
 
     def _known(self, field: str) -> Array:

@@ -122,19 +122,30 @@ def read_cases(
 
 def read_events(reader: Reader, condition: str, **frames: Any) -> tuple[Array, Events]:
     """The numbers of the events that meet an SQL `condition`, and the events."""
-    query = f"SELECT * EXCLUDE (time, period), {SECONDS} AS time FROM log WHERE {condition}"
-    rows = _in_order(reader.arrays(query, **frames), "event")
-    spoken = np.unique(rows["text"][rows["text"] >= 0])
-    among, wanted = sql_among("text", spoken)
+    rows, events = read_log(reader, condition, **frames)
+    return rows["event"], events
+
+
+def read_log(reader: Reader, condition: str, **frames: Any) -> tuple[dict[str, Array], Events]:
+    """As `read_events`, but with the `event` and `period` of each."""
+    vocabulary = load_vocabulary(reader)
+    unused = [field for field in FIELDS if not len(vocabulary.terms[field])]
+    query = f"""SELECT * EXCLUDE ({", ".join(["time", *unused])}), {SECONDS} AS time
+                FROM log WHERE {condition}"""
+    rows = _in_order(_numbers(reader, query, **frames), "event")
+    codes = np.full((len(rows["event"]), len(FIELDS)), -1, dtype=np.int32)
+    for at, field in enumerate(FIELDS):
+        if field not in unused:
+            codes[:, at] = rows[field]
+    spoken = np.flatnonzero(rows["text"] >= 0)
+    texts, places = np.unique(rows["text"][spoken], return_inverse=True)
+    among, wanted = sql_among("text", texts)
     query = f"SELECT sentence FROM sentences WHERE {among} ORDER BY text"
-    sentences = reader.arrays(query, wanted=wanted)["sentence"]
-    places = np.where(rows["text"] >= 0, np.searchsorted(spoken, rows["text"]), -1)
-    return rows["event"], Events(
-        load_vocabulary(reader),
-        codes=np.column_stack([rows[field] for field in FIELDS]),
-        text=pick(sentences, places),
-        **{name: rows[name] for name in ("person", "session", "time", "is_call", "bought")},
-    )
+    text = np.empty(len(codes), dtype=object)
+    text[spoken] = reader.arrays(query, wanted=wanted)["sentence"][places]
+    plain = {name: rows[name] for name in ("person", "session", "time", "is_call", "bought")}
+    numbers = {name: rows[name] for name in ("event", "period")}
+    return numbers, Events(vocabulary, codes=codes, text=text, **plain)
 
 
 def encode_profiles(vocabulary: Vocabulary, profiles: pd.DataFrame) -> Array:
@@ -169,6 +180,13 @@ def _ranges(values: Array, numbers: Array, starts: Array, stops: Array) -> Ragge
     return Ragged(values, *places)
 
 
+def _numbers(reader: Reader, query: str, **frames: Any) -> dict[str, Array]:
+    """`reader.arrays` for columns without NULLs. Through Arrow, it takes a third less time."""
+    with reader.cursor(**frames) as cursor:
+        table = cursor.sql(query).to_arrow_table()
+    return {n: np.require(table[n].to_numpy(), requirements="W") for n in table.column_names}
+
+
 def _in_order(rows: dict[str, Array], key: str) -> dict[str, Array]:
     """Rows mostly come as they are stored, in order, which ORDER BY would not notice."""
     if (rows[key][1:] > rows[key][:-1]).all():
@@ -182,7 +200,7 @@ def _read_holdings(reader: Reader, starts: Array, stops: Array) -> tuple[Ragged,
     if len(needed) and needed[-1] - needed[0] < 3 * len(needed):  # quicker to read the gaps too
         read = np.arange(needed[0], needed[-1] + 1)
     among, wanted = sql_among("holding", read)
-    rows = _in_order(reader.arrays(f"FROM holdings WHERE {among}", wanted=wanted), "holding")
+    rows = _in_order(_numbers(reader, f"FROM holdings WHERE {among}", wanted=wanted), "holding")
     is_needed = np.isin(rows["holding"], needed)  # the gaps hold people's later items
     rows = {name: column[is_needed] for name, column in rows.items()}
     bought = rows["bought"]

@@ -12,8 +12,9 @@ import pandas as pd
 from recsys_core.arrays import Array
 from recsys_core.cases.batch import Cases
 from recsys_core.cases.events import Events
-from recsys_core.cases.loading import read_cases, read_events
-from recsys_core.cases.ragged import Ragged
+from recsys_core.cases.loading import read_cases, read_log
+from recsys_core.cases.ordering import order_by
+from recsys_core.cases.ragged import Ragged, run_starts
 from recsys_core.cases.vocabulary import Vocabulary
 from recsys_core.store.folder import Store
 from recsys_core.store.reader import Reader
@@ -87,28 +88,35 @@ class TrainingData:
     report: Callable[[float, str], None] = lambda share, activity: None  # progress from 0 to 1
 
     @classmethod
-    def load(cls, reader: Reader, last_period: int = VALIDATION, people: str = "true") -> Self:
+    def load(
+        cls,
+        reader: Reader,
+        last_period: int = VALIDATION,
+        people: str = "true",
+        *,
+        with_cases: bool = True,
+    ) -> Self:
         """Of the `people` who meet an SQL condition on `person`."""
         condition = f"period <= {last_period} AND {people}"
-        log = read_events(reader, condition)
-        periods = (
-            reader.arrays(f"SELECT period FROM {table} WHERE {condition} ORDER BY {key}")["period"]
-            for table, key in (("cases", "case_no"), ("log", "event"))
-        )
+        numbers, events = read_log(reader, condition)
+        condition, people = (condition, people) if with_cases else ("false", "false")
+        cases = read_cases(reader, condition, (numbers["event"], events))
+        periods = reader.arrays(f"SELECT period FROM cases WHERE {condition} ORDER BY case_no")
         later = "'test'" if last_period == VALIDATION else "'test', 'validation'"
         edges = reader.frame(f"FROM edges WHERE (split IN ({later})) IS NOT TRUE ORDER BY ALL")
-        past = Past(
-            last_period, read_cases(reader, condition, log), next(periods), next(periods), edges
-        )
+        past = Past(last_period, cases, periods["period"], numbers["period"], edges)
         named = reader.arrays(
             f"FROM people SEMI JOIN (FROM log WHERE {condition}) USING (person) WHERE {people}"
         )
-        user_ids = np.full(log[1].person.max(initial=0) + 1, None, dtype=object)
+        user_ids = np.full(events.person.max(initial=0) + 1, None, dtype=object)
         user_ids[named["person"]] = named["user_id"]
         return cls(*_parts(past), user_ids, read_item_features(reader), CallOptions.of(reader))
 
     def partitions(self, rng: np.random.Generator | None = None) -> Iterator[Self]:
         """Itself. This and the next few are what `training_log.py` offers of a larger log."""
+        yield self
+
+    def run_partitions(self) -> Iterator[Self]:
         yield self
 
     @property
@@ -217,8 +225,9 @@ class TrainingData:
 
     def _runs(self, key: Array) -> Cases:
         rows = np.flatnonzero(key >= 0)
-        history = Ragged.from_owners(key[rows], rows, 0)
-        history = history.take(history.lengths > 0)
+        rows = rows[order_by(key[rows])]
+        starts = np.flatnonzero(run_starts(key[rows]))
+        history = Ragged.from_lengths(rows, np.diff(starts, append=len(rows)))
         last = history.values[history.stops - 1]
         return replace(
             Cases.of(self.events, history),

@@ -4,6 +4,7 @@ A model that sets `streams = True` is given a `TrainingLog`, and uses only what 
 
     for part in data.partitions(rng):  # each a `TrainingData`; without `rng`, in a fixed order
         ...
+    data.run_partitions()  # quicker, where only `events`, `sessions` and `sequences` are read
     data.latest_cases(20_000, only_validation=True)
     data.vocabulary, data.popularity, data.item_features, data.event_count, data.report
 
@@ -12,7 +13,7 @@ A small log is its own only partition, so nothing is read twice.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -82,6 +83,11 @@ class PartitionedData:
         for at in range(count) if rng is None else rng.permutation(count):
             yield self._load(self._people[at])
 
+    def run_partitions(self) -> Iterator[TrainingData]:
+        """The same, but without the cases and the users' ids, unless the runs are cases."""
+        with_cases = self.vocabulary.task.traits.predicts_purchases
+        return (self._load(people, with_cases) for people in self._people)
+
     def latest_cases(self, count: int, *, only_validation: bool = False) -> Cases:
         """Oldest first."""
         first = max(self.last_period, EARLY + 1) if only_validation else EARLY
@@ -127,8 +133,8 @@ class PartitionedData:
         ranges = zip([-1, *cuts], [*cuts, 2**31], strict=True)
         return [f"person >= {low} AND person < {high}" for low, high in ranges]
 
-    def _load(self, people: str) -> TrainingData:
-        data = TrainingData.load(self.reader, self.last_period, people)
+    def _load(self, people: str, with_cases: bool = True) -> TrainingData:
+        data = TrainingData.load(self.reader, self.last_period, people, with_cases=with_cases)
         return replace(data, report=self.report)
 
 
@@ -140,14 +146,20 @@ def events_at_once() -> int:
 
 
 def latest_runs(data: TrainingLog, count: int, runs_of: Callable[[TrainingData], Cases]) -> Cases:
-    """The latest `count` of each partition's cases or `sequences` together, oldest first."""
+    """The latest `count` of the runs of all `run_partitions` together, oldest first."""
     by_person = data.vocabulary.task.traits.history != "session"
 
     def latest(runs: Cases) -> Cases:
         return runs.take(np.lexsort((run_keys(runs, by_person), runs.time))[-count:])
 
-    each = map(latest, map(runs_of, data.partitions()))
-    return reduce(lambda kept, more: latest(_joined(kept, more)), each)
+    each = map(latest, map(runs_of, data.run_partitions()))
+    kept, later = next(each), []
+    for runs in each:
+        is_too_old = runs.time < kept.time[0] if len(kept) == count else np.zeros(len(runs), bool)
+        later.append(_joined(runs.take(~is_too_old)))
+        if sum(map(len, later)) > count / 2:  # not for every partition, since `kept` is copied
+            kept, later = latest(_joined(kept, *later)), []
+    return latest(_joined(kept, *later)) if later else kept
 
 
 def run_keys(runs: Cases, by_person: bool) -> Array:
@@ -168,7 +180,7 @@ def _joined(*parts: Cases) -> Cases:
     def column(name: str) -> Any:
         each = [getattr(part, name) for part in parts]
         if name == "events":
-            return reduce(Events.followed_by, (p.events.take(p.history.flat()[1]) for p in parts))
+            return Events.followed_by(*(p.events.take(p.history.flat()[1]) for p in parts))
         if not isinstance(each[0], Ragged):
             return np.concatenate(each)
         is_history = name == "history"

@@ -1,11 +1,14 @@
 """Interaction weighting: what an event counts for, by its kind and its date."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from pydantic import Field, PositiveFloat
 from scipy import sparse
 
 from recsys_core.arrays import Array
 from recsys_core.cases.batch import Cases
+from recsys_core.cases.columns import thread_map
 from recsys_core.cases.ordering import order_by
 from recsys_core.cases.ragged import count_matrix, run_starts
 from recsys_core.cases.training_data import TrainingData
@@ -44,13 +47,19 @@ def training_matrix(data: TrainingLog, config: WeightingConfig) -> sparse.csr_ar
     end = data.last_time(
         "cases" if traits.history == "journey" else "log", "true" if by_person else "session >= 0"
     )
-    blocks, keys = [], []
-    for runs in map(training_runs, data.partitions()):
-        blocks.append(weighted_matrix(runs, config, end))
-        keys.append(run_keys(runs, by_person))
-        data.report(0.7 * len(blocks) / data.partition_count, "reading the events")
+
+    def partitions() -> Iterator[TrainingData]:
+        for done, part in enumerate(data.run_partitions()):
+            data.report(0.7 * done / data.partition_count, "reading the events")
+            yield part
+
+    def rows_of(part: TrainingData) -> tuple[sparse.csr_array, Array]:
+        runs = training_runs(part)
+        return weighted_matrix(runs, config, end), run_keys(runs, by_person)
+
+    blocks, keys = zip(*thread_map(rows_of, partitions(), at_once=2), strict=True)
     matrix = sparse.vstack(blocks, format="csr")
-    blocks.clear()
+    del blocks
     return matrix[order_by(np.concatenate(keys))]  # since sums of floats depend on their order
 
 
@@ -75,8 +84,8 @@ def weighted_matrix(
 
 
 def _by_age(days: Array, config: WeightingConfig) -> Array:
+    faded = np.exp(-days / config.fade_days) if config.fade_days else np.ones(len(days))
+    if not config.cyclic:
+        return np.asarray(faded)
     season = np.cos(2 * np.pi * days / YEAR_DAYS)
-    if config.fade_days is None:
-        return np.asarray((1 + season) / 2 if config.cyclic else np.ones(len(days)))
-    faded = np.exp(-days / config.fade_days)
-    return np.asarray(faded * (2 + season) / 3 if config.cyclic else faded)
+    return np.asarray(faded * (2 + season) / 3 if config.fade_days else (1 + season) / 2)

@@ -28,16 +28,17 @@ class ItemKnn(ItemToItem[ItemKnnConfig]):
 
     def fit(self, data: TrainingLog) -> None:
         config = self.config
-        items = training_matrix(data, config).T.tocsr()
-        has_events = np.diff(items.indptr) > 0
+        others = training_matrix(data, config)
+        has_events = others.sum(axis=0) > 0
         if config.attribute_weight:
             attributes = attribute_matrix(data)
             is_telling = attributes.sum(axis=0) <= MAX_ITEMS_PER_VALUE
             attributes = attributes[:, is_telling] * config.attribute_weight
-            items = sparse.hstack([items, attributes], format="csr")
+            others = sparse.vstack([others, attributes.T.tocsr()], format="csr")
         if config.tf_idf:
-            items = tf_idf(items)
-        others, lengths = items.T.tocsr(), row_lengths(items)
+            others = tf_idf(others.T.tocsr()).T.tocsr()
+        items = others.T.tocsr()
+        lengths = row_lengths(items)
         # Items without events can be neighbours but get none: most of a catalogue may be such.
         items.data *= np.repeat(has_events, np.diff(items.indptr))
         items.eliminate_zeros()

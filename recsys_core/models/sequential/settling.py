@@ -18,7 +18,7 @@ def settled(vectors: Array, bias: Array, data: TrainingLog) -> tuple[Array, Arra
     share of the validation period, against its share of all.
     """
     company, counts, recent = np.zeros_like(vectors), np.zeros(len(bias)), np.zeros(len(bias))
-    for part in data.partitions():
+    for part in data.run_partitions():
         runs = part.sessions
         met = runs.item_counts().sign()
         company += met.T @ (row_shares(met).astype(np.float32) @ vectors)
