@@ -94,14 +94,14 @@ class Cases:
     def sessions_back(self) -> Array:
         """For each entry of `history.flat()`, how many sessions of its case began later."""
         owners, rows = self.history.flat()
-        pairs = (owners << 32) + self.events.session[rows] + 1
-        run_start = run_starts(pairs)
-        _, first, session_of_run = np.unique(
-            pairs[run_start], return_index=True, return_inverse=True
-        )
-        began = np.argsort(np.argsort(first))[session_of_run][np.cumsum(run_start) - 1]
-        sessions = np.bincount(owners[run_start][first], minlength=len(self))
-        return np.asarray(np.cumsum(sessions)[owners] - 1 - began)
+        sessions = self.events.session[rows]
+        starts = np.flatnonzero(run_starts(owners, sessions))
+        owners = owners[starts]
+        pairs = (owners << 32) + sessions[starts] + 1
+        _, first, session_of_run = np.unique(pairs, return_index=True, return_inverse=True)
+        began = np.argsort(np.argsort(first))[session_of_run]
+        counts = np.bincount(owners[first], minlength=len(self))
+        return np.repeat(np.cumsum(counts)[owners] - 1 - began, np.diff(starts, append=len(rows)))
 
     def last_sessions(self, count: int) -> Self:
         return replace(self, history=self.history.keep(self.sessions_back() < count))

@@ -58,8 +58,10 @@ class Ragged:
 
     def flat(self) -> tuple[Array, Array]:
         """Every entry's list number, and its value."""
-        owners = np.repeat(np.arange(len(self)), self.lengths)
-        return owners, self.values[self.starts[owners] + self.positions()]
+        lengths = self.lengths
+        places = np.repeat(self.stops - np.cumsum(lengths), lengths)
+        places += np.arange(len(places))
+        return np.repeat(np.arange(len(self)), lengths), self.values[places]
 
     def positions(self) -> Array:
         """Every entry's position in its list, in the order of `flat`."""
@@ -91,8 +93,12 @@ def count_matrix(
 ) -> sparse.csr_array:
     """The summed weight of each (row, column) pair. Columns outside the shape are left out."""
     inside = (columns >= 0) & (columns < shape[1])
-    values = np.ones(int(inside.sum())) if weights is None else weights[inside]
-    places = rows[inside].astype(np.int32), columns[inside].astype(np.int32)  # SciPy keeps the type
+    rows, columns = rows[inside], columns[inside]
+    if weights is None:  # NumPy sorts ten times as fast as SciPy would
+        cells = np.sort(rows.astype(np.int64) << 32 | columns)
+        rows, columns = cells >> 32, cells & 0xFFFFFFFF
+    values = np.ones(len(rows), np.float32) if weights is None else weights[inside]
+    places = rows.astype(np.int32), columns.astype(np.int32)  # SciPy keeps the type
     return sparse.csr_array((values.astype(np.float32), places), shape)
 
 

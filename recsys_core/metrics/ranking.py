@@ -10,7 +10,7 @@ from recsys_core.cases.ordering import order_by
 from recsys_core.cases.ragged import Ragged, first_of_run, run_starts
 
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9], dtype=np.uint64)  # SplitMix64's
-PILES_PER_PLACE = 32
+PILES_PER_PLACE = 64
 
 
 def tie_keys(cases: Cases, seed: int = 0) -> Array:

@@ -19,7 +19,7 @@ LONG_TIE = 256  # from here on, a tie is quicker to settle for one case at a tim
 _OUT = 0xFF800000  # the level of -inf
 
 
-def _levels(scores: Array) -> Array:
+def levels_of(scores: Array) -> Array:
     """Whole numbers that rise as 32-bit scores fall."""
     return _flipped((scores + np.float32(0)).view(np.int32)).view(np.uint32)  # -0.0 is 0.0
 
@@ -38,7 +38,7 @@ class SharedOrder:
 
     def __init__(self, prior: Array, is_candidate: Array, item_seeds: Array) -> None:
         self.prior = np.where(is_candidate, prior, -np.inf).astype(np.float32)
-        self.level_of = _levels(self.prior)
+        self.level_of = levels_of(self.prior)
         items = np.flatnonzero(is_candidate)
         entries = np.sort(self.level_of[items].astype(np.uint64) << 32 | items.astype(np.uint64))
         self.levels, self.items = (entries >> 32).astype(np.uint32), entries.astype(np.uint32)
@@ -84,7 +84,7 @@ class SparseRanking:
         """As `Ranking.ranks`."""
         ranks, scores = np.zeros(len(rows), dtype=np.int32), self.scores_at(rows, items)
         is_in, shared = scores > -np.inf, self._shared
-        rows, levels = rows[is_in], _levels(scores[is_in])
+        rows, levels = rows[is_in], levels_of(scores[is_in])
         numbers = self._numbers[rows]
         keys = pair_tie_keys(numbers, self._seeds[items[is_in]])
 
@@ -106,7 +106,7 @@ class SparseRanking:
     def _own(self) -> Array:
         added = self._added
         return self._sorted(
-            self._rows, added, _levels(added.data + self._shared.prior[added.indices])
+            self._rows, added, levels_of(added.data + self._shared.prior[added.indices])
         )
 
     def _hidden(self, rows: Array) -> Array:

@@ -11,9 +11,11 @@ from recsys_core.arrays import Array
 from recsys_core.cases.batch import Cases
 from recsys_core.cases.ragged import Ragged
 from recsys_core.cases.vocabulary import Vocabulary
+from recsys_core.metrics.dot_ranking import DotRanking, ItemBlocks
 from recsys_core.metrics.ranking import Ranking
 from recsys_core.metrics.sparse_ranking import SharedOrder, SparseRanking, most_cases
 from recsys_core.models.base import Model
+from recsys_core.models.dot_product_model import DotProductModel
 from recsys_core.models.neighbours.similarity import dense_product, product_blocks
 from recsys_core.models.sparse_model import SparseModel
 
@@ -22,9 +24,10 @@ MAX_CASES_AT_ONCE = 1024
 PRODUCTS_AT_ONCE = 2**21
 SCORES_PER_PRODUCT = 8  # a term of a sparse sum takes as long to rank as so many dense scores
 
-AnyRanking = Ranking | SparseRanking  # both have `top`, `best`, `ranks` and `scores_at`
+AnyRanking = Ranking | SparseRanking | DotRanking  # all have `top`, `best`, `ranks` and `scores_at`
+Shared = SharedOrder | ItemBlocks  # a model's candidates, arranged once for all cases
 
-_orders: WeakKeyDictionary[Model[Any], tuple[Array, Array, SharedOrder]] = WeakKeyDictionary()
+_shared: WeakKeyDictionary[Model[Any], tuple[Array, Array, Shared]] = WeakKeyDictionary()
 
 
 def chunk_size(cases: Cases) -> int:
@@ -38,9 +41,10 @@ def cases_at_once(vocabulary: Vocabulary) -> int:
 def rankings(model: Model[Any], cases: Cases) -> Iterator[tuple[Cases, AnyRanking]]:
     """Each chunk of the cases, with the model's order of its eligible items."""
     cases = cases.read_with(model.vocabulary)
-    if not isinstance(model, SparseModel) or not (shared := _shared_order(model, cases)):
-        for chunk in cases.chunks(chunk_size(cases)):
-            yield chunk, _of_scores(model, chunk)
+    shared = _shared_by(model, cases)
+    if not (isinstance(model, SparseModel) and isinstance(shared, SharedOrder)):
+        for chunk in cases.chunks(MAX_CASES_AT_ONCE if shared else chunk_size(cases)):
+            yield chunk, _ranking(model, chunk, shared)
         return
     for chunk in cases.chunks(min(2 * MAX_CASES_AT_ONCE, most_cases(len(model.prior)))):
         weights, votes = model.factors(chunk)
@@ -52,10 +56,7 @@ def rankings(model: Model[Any], cases: Cases) -> Iterator[tuple[Cases, AnyRankin
 def ranking_of(model: Model[Any], cases: Cases) -> AnyRanking:
     """Of one chunk of cases, for a caller that sets several models' side by side."""
     cases = cases.read_with(model.vocabulary)
-    if not isinstance(model, SparseModel) or not (shared := _shared_order(model, cases)):
-        return _of_scores(model, cases)
-    weights, votes = model.factors(cases)
-    return _of_sum(cases, weights, votes, shared)
+    return _ranking(model, cases, _shared_by(model, cases))
 
 
 def top_items(model: Model[Any], cases: Cases, k: int) -> tuple[Ragged, Array]:
@@ -67,7 +68,11 @@ def top_items(model: Model[Any], cases: Cases, k: int) -> tuple[Ragged, Array]:
     return Ragged.from_lengths(items, lengths), scores
 
 
-def _of_scores(model: Model[Any], cases: Cases) -> Ranking:
+def _ranking(model: Model[Any], cases: Cases, shared: Shared | None) -> AnyRanking:
+    if isinstance(model, SparseModel) and isinstance(shared, SharedOrder):
+        return _of_sum(cases, *model.factors(cases), shared)
+    if isinstance(model, DotProductModel) and isinstance(shared, ItemBlocks):
+        return DotRanking(cases, model.case_vectors(cases), shared)
     scores = model.score(cases)
     return Ranking.in_place(cases, np.require(scores, np.result_type(scores, 1.0), ["C", "O", "W"]))
 
@@ -79,17 +84,25 @@ def _of_sum(
     if products * SCORES_PER_PRODUCT < len(cases) * len(shared.prior):
         return SparseRanking(cases, weights @ votes, shared)
     scores = dense_product(weights, votes)
-    scores += shared.prior
-    return Ranking.in_place(cases, scores)
+    scores += shared.prior  # -inf but for the candidates
+    if cases.vocabulary.exclude_repeats:
+        scores[cases.repeats(len(shared.prior)).nonzero()] = -np.inf
+    return Ranking(scores, cases.number, cases.vocabulary.item_seeds)
 
 
-def _shared_order(model: SparseModel[Any], cases: Cases) -> SharedOrder | None:
-    if not model.is_sparse or (candidates := cases.shared_candidates()) is None:
+def _shared_by(model: Model[Any], cases: Cases) -> Shared | None:
+    """None if every item has to be scored."""
+    if not isinstance(model, SparseModel | DotProductModel):
         return None
-    kept = _orders.get(model)
-    if not (kept and kept[0] is model.prior and np.array_equal(kept[1], candidates)):
-        order = SharedOrder(
-            model.prior, candidates[: len(model.prior)], cases.vocabulary.item_seeds
+    is_direct = model.is_sparse if isinstance(model, SparseModel) else model.is_dot_product
+    if not is_direct or (candidates := cases.shared_candidates()) is None:
+        return None
+    kept, prior = _shared.get(model), model.prior
+    if not (kept and kept[0] is prior and np.array_equal(kept[1], candidates)):
+        shared = (
+            SharedOrder(prior, candidates[: len(prior)], cases.vocabulary.item_seeds)
+            if isinstance(model, SparseModel)
+            else ItemBlocks(model.item_vectors(), prior, candidates)
         )
-        kept = _orders[model] = model.prior, candidates, order
+        kept = _shared[model] = prior, candidates, shared
     return kept[2]

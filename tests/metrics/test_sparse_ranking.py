@@ -10,7 +10,8 @@ from scipy import sparse
 from recsys_core.cases.loading import load_test_cases
 from recsys_core.cases.ragged import Ragged
 from recsys_core.cases.training_data import TrainingData
-from recsys_core.metrics import sparse_ranking
+from recsys_core.metrics import dot_ranking, sparse_ranking
+from recsys_core.metrics.dot_ranking import DotRanking, ItemBlocks, dot_scores
 from recsys_core.metrics.ranking import Ranking
 from recsys_core.metrics.sparse_ranking import SharedOrder, SparseRanking
 from recsys_core.models import scoring
@@ -43,24 +44,60 @@ def assert_same(found, expected):
     assert_array_equal(found.scores_at(*pairs), expected.scores[pairs])
 
 
-@pytest.mark.parametrize("seed", range(36))
-def test_any_sum_of_sparse_scores_and_a_prior(shop, seed, monkeypatch):
-    rng, cases = np.random.default_rng(seed), load_test_cases(shop.reader)
-    monkeypatch.setattr(sparse_ranking, "LONG_TIE", rng.choice([0, 3, 256]))
+def random_cases(shop, seed, rng):
+    cases = shop.reader.remember("all test cases", lambda: load_test_cases(shop.reader))
     vocabulary = replace(
         cases.vocabulary,
         candidate=rng.random(40) < rng.choice([0, 0.3, 1, 1, 1]),
         exclude_repeats=bool(seed % 2),
     )
-    cases = replace(cases.read_with(vocabulary), is_training=np.full(len(cases), seed % 7 == 0))
+    return replace(cases.read_with(vocabulary), is_training=np.full(len(cases), seed % 7 == 0))
+
+
+@pytest.mark.parametrize("seed", range(36))
+def test_any_sum_of_sparse_scores_and_a_prior(shop, seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr(sparse_ranking, "LONG_TIE", rng.choice([0, 3, 256]))
+    cases = random_cases(shop, seed, rng)
     width, levels = rng.choice([32, 40]), rng.choice([1, 2, 5, 1000])  # some items are new
     prior = rng.integers(-levels, levels, width).astype(np.float32) * (seed % 5 > 0)
     added = rng.integers(-levels, levels + 1, (len(cases), width)).astype(np.float32)
     added *= rng.random(added.shape) < rng.choice([0, 0.1, 0.9], (len(cases), 1)) * (seed % 9 > 0)
-    shared = SharedOrder(prior, cases.shared_candidates()[:width], vocabulary.item_seeds)
+    shared = SharedOrder(prior, cases.shared_candidates()[:width], cases.vocabulary.item_seeds)
     expected = plain_rule(cases, added + prior)
     assert_same(SparseRanking(cases, sparse.csr_array(added), shared), expected)
     assert_same(Ranking.of(cases, added + prior), expected)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_any_dot_product_and_a_bias(shop, seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr(dot_ranking, "BLOCK_ITEMS", rng.choice([3, 8, 64]))
+    monkeypatch.setattr(dot_ranking, "ROWS_AT_ONCE", rng.choice([37, 256]))
+    cases = random_cases(shop, seed, rng).take(slice(20))
+    width, dimensions = rng.choice([32, 40]), rng.choice([1, 3, 30])  # with 1 the bound is reached
+
+    def vectors(count):
+        """Long-tailed, with twins and zeros. Whole numbers also tie by chance."""
+        drawn = rng.normal(size=(count, dimensions)) * rng.choice([0, 0.01, 1, 9], (count, 1))
+        return (drawn.round() if seed % 3 else drawn)[rng.integers(count, size=count)].astype("f4")
+
+    own, items = vectors(len(cases)), vectors(width)
+    bias = (rng.integers(-2, 3, width) * rng.choice([0, 1e-6, 1])).astype(np.float32)
+    scores = ((own[:, None].astype(float) * items).sum(axis=2) + bias).astype(np.float32)
+    assert_array_equal(dot_scores(own, items, bias), scores)
+    blocks = ItemBlocks(items, bias, cases.shared_candidates())
+    assert_same(DotRanking(cases, own, blocks), plain_rule(cases, scores))
+
+
+@pytest.mark.parametrize("matrix", ["content", "portfolio"])
+def test_svd(matrix, shop):
+    data, cases = TrainingData.load(shop.reader), load_test_cases(shop.reader)
+    model = build_model("svd", data.vocabulary, config={"matrix": matrix})
+    model.fit(data)
+    ranking = scoring.ranking_of(model, cases)
+    assert isinstance(ranking, DotRanking) == (matrix == "content")
+    assert_same(ranking, plain_rule(cases, model.score(cases)))
 
 
 @pytest.mark.parametrize("name", SPARSE)

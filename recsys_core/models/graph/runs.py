@@ -34,6 +34,8 @@ def content_count(vocabulary: Vocabulary) -> int:
 def content_of(events: Events, rows: Array | slice = slice(None)) -> Array:
     """Each event's column, or -1 if it has none: a sentence, or something never seen."""
     vocabulary = events.vocabulary
+    if content_count(vocabulary) == vocabulary.n_items:
+        return np.asarray(events.item[rows])
     first_section = vocabulary.n_items + vocabulary.terms["object"].known
     objects, sections = events.object[rows], events.section[rows]
     return np.select(

@@ -10,7 +10,8 @@ from recsys_core.arrays import Array
 from recsys_core.cases.batch import Cases
 from recsys_core.cases.ragged import count_matrix
 from recsys_core.cases.training_log import TrainingLog
-from recsys_core.models.base import Model, ModelConfig, popularity_prior
+from recsys_core.models.base import ModelConfig, popularity_prior
+from recsys_core.models.dot_product_model import DotProductModel
 from recsys_core.models.graph.runs import content_matrix, has_no_content, past_runs
 
 
@@ -22,7 +23,7 @@ class SvdConfig(ModelConfig):
     latest: PositiveInt = 500_000
 
 
-class Svd(Model[SvdConfig]):
+class Svd(DotProductModel[SvdConfig]):
     """A case is folded in by projecting its row x onto the factors V: its scores are x V Vᵀ."""
 
     Config = SvdConfig
@@ -48,15 +49,23 @@ class Svd(Model[SvdConfig]):
         self.factors = randomized_svd(matrix, count, n_iter=12, random_state=self.seed)[2].T
         self.prior = popularity_prior(data)
 
-    def score(self, cases: Cases) -> Array:
-        items = self.vocabulary.n_items
+    def case_vectors(self, cases: Cases) -> Array:
         rows = cases.owned() if self._reads_portfolios else content_matrix(cases)
-        vectors = rows @ self.factors[: rows.shape[1]]
-        scores = vectors @ self.factors[:items].T
-        if self._reads_portfolios:
-            scores = np.where(cases.owned().toarray(), vectors @ self.factors[items:].T, scores)
-        scores += self.prior
-        return np.asarray(scores)
+        return np.asarray(rows @ self.factors[: rows.shape[1]])
+
+    def item_vectors(self) -> Array:
+        return np.asarray(self.factors[: len(self.prior)])
+
+    @property
+    def is_dot_product(self) -> bool:
+        return not self._reads_portfolios
+
+    def score_items(self, cases: Cases, items: Array | slice) -> Array:
+        scores = super().score_items(cases, items)
+        if not self._reads_portfolios:
+            return scores
+        again = self.case_vectors(cases) @ self.factors[len(self.prior) :][items].T
+        return np.where(cases.owned().toarray()[:, items], again + self.prior[items], scores)
 
     def falls_back(self, cases: Cases) -> Array:
         if self._reads_portfolios:
@@ -67,7 +76,7 @@ class Svd(Model[SvdConfig]):
 def _portfolios(data: TrainingLog) -> sparse.csr_array:
     """[person, 2 × item]: bought, then bought again, which is how it can recommend a repeat."""
     purchases = []
-    for part in data.partitions():
+    for part in data.run_partitions():
         bought = part.events.bought & (part.events.item >= 0)
         purchases.append([part.events.person[bought], part.events.item[bought]])
     people, items = np.hstack(purchases)

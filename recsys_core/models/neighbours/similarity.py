@@ -1,6 +1,6 @@
 """Sparse arithmetic that neighbourhood models share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -8,9 +8,11 @@ from scipy import sparse
 
 from recsys_core.arrays import Array
 from recsys_core.cases.batch import Cases
+from recsys_core.cases.columns import thread_map
 from recsys_core.memory import batch_size
 
-PRODUCTS_AT_ONCE = 2**24
+PRODUCTS_AT_ONCE = 2**22
+MAX_THREADS = 4
 PRODUCTS_IN_CACHE = 2**19
 BYTES_PER_PRODUCT = 32
 
@@ -24,7 +26,8 @@ def recency_weighted(cases: Cases, decay: float) -> sparse.csr_array:
     by_basket = cases.vocabulary.task.traits.has_baskets
     steps = cases.sessions_back() if by_basket else cases.steps_back()
     # In logarithms, since a power that underflows is slow.
-    return cases.item_counts(np.exp(np.maximum(np.log(decay) * steps, np.log(1e-4))))
+    logs = np.maximum(np.log(decay) * np.arange(steps.max(initial=0) + 1), np.log(1e-4))
+    return cases.item_counts(np.exp(logs).astype(np.float32)[steps])
 
 
 def row_lengths(matrix: sparse.csr_array) -> Array:
@@ -73,17 +76,30 @@ def nearest_by_cosine(
 ) -> sparse.csr_array:
     """Each query's `k` largest a·b / (|a||b| + shrink). The b are the columns of `others`."""
     own_lengths = row_lengths(queries)
-    kept = []
-    for rows, products in _products(queries, others):
+
+    def to_cosines(rows: slice, products: sparse.csr_array) -> None:
         own = np.repeat(own_lengths[rows], np.diff(products.indptr))
         products.data /= own * lengths[products.indices] + shrink
-        kept.append(keep_largest(products, k))
-    return sparse.vstack(kept, format="csr")
+
+    return strongest_products(queries, others, k, to_cosines)
 
 
-def strongest_products(left: sparse.csr_array, right: sparse.csr_array, k: int) -> sparse.csr_array:
-    """Each row's `k` largest entries of `left @ right`."""
-    kept = [keep_largest(products, k) for _, products in _products(left, right)]
+def strongest_products(
+    left: sparse.csr_array,
+    right: sparse.csr_array,
+    k: int,
+    rescale: Callable[[slice, sparse.csr_array], None] = lambda rows, products: None,
+) -> sparse.csr_array:
+    """Each row's `k` largest entries of `left @ right`, in blocks of rows to bound the memory."""
+
+    def strongest(rows: slice) -> sparse.csr_array:
+        products = left[rows] @ right
+        rescale(rows, products)
+        return keep_largest(products, k)
+
+    size = batch_size(BYTES_PER_PRODUCT, PRODUCTS_AT_ONCE)
+    threads = batch_size(BYTES_PER_PRODUCT * size, MAX_THREADS)
+    kept = thread_map(strongest, product_blocks(left, right, size), threads)
     return sparse.vstack(kept, format="csr")
 
 
@@ -126,21 +142,14 @@ def product_blocks(left: sparse.csr_array, right: sparse.csr_array, most: int) -
 
 def dense_product(left: sparse.csr_array, right: sparse.csr_array) -> Array:
     """`(left @ right).toarray()`, in half the time where most of it is not zero."""
-    product = np.zeros((left.shape[0], right.shape[1]), np.result_type(left.dtype, right.dtype))
+    product = np.empty((left.shape[0], right.shape[1]), np.result_type(left.dtype, right.dtype))
     for rows in product_blocks(left, right, PRODUCTS_IN_CACHE):
         ends = left.indptr[rows.start : rows.stop + 1]
         entries = slice(ends[0], ends[-1])
         terms = right[left.indices[entries]]
-        values = terms.data * np.repeat(left.data[entries], np.diff(terms.indptr))
+        values = np.repeat(left.data[entries].astype(product.dtype), np.diff(terms.indptr))
+        values *= terms.data
         # Entries in the same place add up as the array is filled.
         by_row = values, terms.indices, terms.indptr[ends - ends[0]]
         sparse.csr_array(by_row, product[rows].shape).toarray(out=product[rows])
     return product
-
-
-def _products(
-    left: sparse.csr_array, right: sparse.csr_array
-) -> Iterator[tuple[slice, sparse.csr_array]]:
-    """`left @ right` a block of rows at a time, which bounds the memory."""
-    for rows in product_blocks(left, right, batch_size(BYTES_PER_PRODUCT, PRODUCTS_AT_ONCE)):
-        yield rows, left[rows] @ right

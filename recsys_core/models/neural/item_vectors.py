@@ -2,8 +2,6 @@
 
 from functools import cached_property
 
-import numpy as np
-
 from recsys_core.arrays import Array
 from recsys_core.cases.batch import Cases
 from recsys_core.models.neural.network_model import NetworkConfigT, NetworkModel
@@ -17,7 +15,9 @@ class ItemVectorModel(NetworkModel[NetworkConfigT]):
 
     def score_items(self, cases: Cases, items: Array | slice) -> Array:
         vectors, bias = self._output_weights
-        return np.asarray(self.embed(cases) @ vectors[items].T + bias[items])
+        scores: Array = self.embed(cases) @ vectors[items].T
+        scores += bias[items]
+        return scores
 
     def embed_items(self) -> Array:
         return self._output_weights[0]
