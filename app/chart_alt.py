@@ -28,18 +28,18 @@ def _series(figure: go.Figure, trace: Any) -> str | None:
     if trace.type == "heatmap":
         if (cells := pd.DataFrame(list(trace.z))).shape[1] > 1:  # a matrix, not a row per cell
             y, x = (pd.Series(each) for each in zip(*((a, b) for a in y for b in x), strict=True))
-        labels = y.astype(str) + " and " + x.astype(str)
-        values, form = pd.Series(cells.to_numpy().ravel()), ""
+        labels, label_format = y.astype(str) + " and " + x.astype(str), ""
+        values, value_format = pd.Series(cells.to_numpy().ravel()), ""
     elif getattr(trace, "orientation", None) == "h" or y.dtype.kind not in "iuf":
-        labels, values, form = y.map(lambda each: _written(each, y_format)), x, x_format
+        labels, label_format, values, value_format = y, y_format, x, x_format
     else:
-        labels, values, form = x.map(lambda each: _written(each, x_format)), y, y_format
+        labels, label_format, values, value_format = x, x_format, y, y_format
     values = pd.to_numeric(values, errors="coerce").dropna()
     if values.empty:
         return None
 
     def point(at: Any) -> str:
-        return f"{labels[at]}: {_written(values[at], form)}"
+        return f"{_written(labels[at], label_format)}: {_written(values[at], value_format)}"
 
     if len(values) <= MAX_VALUES:
         words = "; ".join(map(point, values.index))

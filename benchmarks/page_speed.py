@@ -5,7 +5,9 @@ python benchmarks/page_speed.py WORKSPACE... [--rounds 10] [--visitors 10 --trai
 A cell holds the seconds of the first time, then the median and the slowest of the later ones.
 The first visitor reads the first page for --reading seconds, and each round opens a person not seen
 before. With --visitors, one visitor goes alone, and then that many at once while MODEL trains.
-Each checks that it sees its own person.
+Each checks that it sees its own person. Browsers here take the server's processors, as real
+visitors' do not. So the same is asked by light visitors, which draw nothing and all ask at the same
+moment: by them alone, which shows the server's part of a wait, and with one browser among them.
 """
 
 import argparse
@@ -17,11 +19,13 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, redirect_stdout
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from sys import stderr
 
 import numpy as np
 import psutil
+from light_visitor import LightVisitor
 from measuring import Cells, by_workspace, seconds_of
 from playwright.async_api import Browser, Page, async_playwright
 
@@ -31,6 +35,7 @@ from recsys_core.cli.dashboard import ADDRESS, dashboard, free_port
 from recsys_core.maps.stored import DEFAULT_POINTS
 
 TIMEOUT_SECONDS = 300
+SEARCH = "Find a user or session"
 VIEWS = re.compile("^(View|Section|Show)$")  # the label of a page's row of views
 # Resolves when the script has started and then stopped running.
 WATCH = """() => { window.finished = new Promise(resolve => {
@@ -47,6 +52,8 @@ class Site:
     browser: Browser
     url: str
     server: psutil.Process
+    known_failures: tuple[str, ...]  # how the Data page's notices of earlier failed fits begin
+    start: asyncio.Barrier = field(default_factory=lambda: asyncio.Barrier(1))  # of each action
     seconds: Timings = field(default_factory=lambda: defaultdict(list))
     cpu: Timings = field(default_factory=lambda: defaultdict(list))
 
@@ -61,15 +68,15 @@ class Site:
     async def time(self, page: Page, name: str, action: Awaitable[None]) -> None:
         await page.wait_for_selector(IDLE)
         await page.evaluate(WATCH)
+        await self.start.wait()
         spent, started = self._spent(), time.perf_counter()
         await action
         await asyncio.wait_for(page.evaluate("window.finished"), TIMEOUT_SECONDS)
         self.seconds[name].append(time.perf_counter() - started)
         self.cpu[name].append(self._spent() - spent)
         print(f"{name}: {self.seconds[name][-1]:.2f} s", file=stderr)
-        faults = page.locator("[data-testid=stException], .notice.error")
-        # EASE refuses a large catalogue, and pages list that.
-        if errors := await faults.filter(has_not_text="EASE failed.").all_inner_texts():
+        faults = await page.locator("[data-testid=stException], .notice.error").all_inner_texts()
+        if errors := [text for text in faults if not text.startswith(self.known_failures)]:
             raise SystemExit(f"{name} failed: {errors}")
 
     def _spent(self) -> float:
@@ -83,29 +90,53 @@ async def serving(workspace: Workspace) -> AsyncIterator[Site]:
         browser = await playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
         )
-        port = free_port(None)
+        port, models = free_port(None), workspace.models()
+        failed = tuple(models.loc[models["state"] == "failed", "title"] + " failed.")
         with redirect_stdout(stderr), dashboard(workspace.folder, port, browser=False) as server:
-            yield Site(browser, f"http://{ADDRESS}:{port}", psutil.Process(server.pid))
+            yield Site(browser, f"http://{ADDRESS}:{port}", psutil.Process(server.pid), failed)
 
 
 async def visit(site: Site, users: list[str], reading: float, given: argparse.Namespace) -> None:
     page = await site.open("recommendations")
     await asyncio.sleep(reading)
     links = page.get_by_test_id("stTopNavLink")
-    names = given.pages or await links.locator("p").all_inner_texts()
-    order = {"Explanation": -1, "Recommendations": 1}  # a round ends where the next one searches
-    names = sorted(dict.fromkeys([*names, "Recommendations"]), key=lambda name: order.get(name, 0))
+    names = in_order(given.pages or await links.locator("p").all_inner_texts())
     for user in users:
-        search = page.get_by_label("Find a user or session")
+        search = page.get_by_label(SEARCH)
         await search.fill(user)
         await site.time(page, "find a person", search.press("Enter"))
         for name in names:
             await site.time(page, f"open {name}", links.filter(has_text=name).click())
-            if given.visitors == 1 and not given.pages:
+            if not given.pages:
                 await tour(site, page, name)
         if user not in await page.locator(".lead").first.inner_text():
             raise SystemExit(f"The visitor who chose {user} was shown someone else.")
     await page.context.close()
+
+
+async def visit_lightly(site: Site, users: list[str], pages: list[str], seconds: Timings) -> None:
+    async def timed(name: str, action: Awaitable[None]) -> None:
+        await site.start.wait()
+        started = time.perf_counter()
+        await asyncio.wait_for(action, TIMEOUT_SECONDS)
+        seconds[name].append(time.perf_counter() - started)
+        if errors := visitor.html('class="notice error"'):
+            raise SystemExit(f"{name} failed: {errors}")
+
+    visitor = await LightVisitor.of(site.url)
+    await visitor.open("Recommendations")
+    for user in users:
+        await timed("find a person", visitor.enter(SEARCH, user))
+        for name in in_order(pages):
+            await timed(f"open {name}", visitor.open(name))
+        if user not in visitor.html('class="lead"')[0]:
+            raise SystemExit(f"The visitor who chose {user} was shown someone else.")
+    await visitor.socket.close()
+
+
+def in_order(pages: list[str]) -> list[str]:
+    order = {"Explanation": -1, "Recommendations": 1}  # a round ends where the next one searches
+    return sorted(dict.fromkeys([*pages, "Recommendations"]), key=lambda name: order.get(name, 0))
 
 
 async def tour(site: Site, page: Page, name: str) -> None:
@@ -136,21 +167,37 @@ async def alone(workspace: Workspace, given: argparse.Namespace) -> Cells:
 
 
 async def together(workspace: Workspace, given: argparse.Namespace) -> Cells:
-    count, own = given.visitors, max(given.rounds, 5)
-    users = people(workspace, own + count * given.rounds)
+    count, rounds = given.visitors, max(given.rounds, 5)
+    users = iter(people(workspace, 2 * rounds + count * (given.rounds + 2 * rounds)))
+
+    async def crowd(browsers: int, light: int, rounds: int, reading: float = 0) -> Timings:
+        """The browsers' times, if there are any."""
+        site.seconds, unseen = defaultdict(list), defaultdict(list)
+        site.start = asyncio.Barrier(browsers + light if light else 1)
+        shares = [list(islice(users, rounds)) for _ in range(browsers + light)]
+        await asyncio.gather(
+            *(visit(site, share, reading, given) for share in shares[:browsers]),
+            *(visit_lightly(site, share, given.pages, unseen) for share in shares[browsers:]),
+        )
+        return site.seconds or unseen
+
     workspace.map()
     async with serving(workspace) as site:
-        await visit(site, users[:own], given.reading, given)
-        one, site.seconds = site.seconds, defaultdict(list)
+        browser, light = await crowd(1, 0, rounds, given.reading), await crowd(0, 1, rounds)
         build = workspace.start_training([given.train], again=True) if given.train else None
-        shares = (users[own + at :: count] for at in range(count))
-        await asyncio.gather(*(visit(site, share, 0, given) for share in shares))
+        crowds = {
+            "a browser among light visitors": (await crowd(1, count - 1, rounds), 1, browser),
+            "the server's part, by light visitors": (await crowd(0, count, rounds), count, light),
+            "all in browsers, on its cores": (await crowd(count, 0, given.rounds), count, browser),
+        }
         if build:
             build.stop()
     return {
-        name: f"{cell(seconds, count)}: "
-        f"{np.median(seconds[count:]) / np.median(one[name][1:]):.1f}× one visitor's"
-        for name, seconds in site.seconds.items()
+        f"{name}: {who}": f"{cell(seconds, firsts)}: "
+        f"{np.median(seconds[firsts:]) / np.median(one[name][1:]):.1f}× one visitor's "
+        f"{np.median(one[name][1:]):.2f}"
+        for who, (timings, firsts, one) in crowds.items()
+        for name, seconds in timings.items()
     }
 
 
@@ -173,6 +220,8 @@ def main() -> None:
     parser.add_argument("--visitors", type=int, default=1)
     parser.add_argument("--train")
     given = parser.parse_args()
+    if given.visitors > 1:
+        given.pages = given.pages or ["Explanation"]
     measure = alone if given.visitors == 1 else together
     columns = [asyncio.run(measure(Workspace(folder), given)) for folder in given.workspaces]
     print(by_workspace("action", given.workspaces, columns))
