@@ -1,25 +1,17 @@
-"""SHAP (Lundberg and Lee, 2017), from the `shap` library. An absent unit is deleted."""
+"""Kernel SHAP (Lundberg and Lee, 2017). An absent unit is deleted."""
 
-from copy import copy
 from functools import lru_cache
 from threading import Lock
 
 import numpy as np
-from shap import KernelExplainer
+from scipy.special import comb
 
 from recsys_core.arrays import Array
 from recsys_core.explain.attribution import Attribution
-from recsys_core.explain.masks import spread_masks
+from recsys_core.explain.masks import all_masks, spread_masks
 from recsys_core.explain.probe import Probe
 
 _GLOBAL_RANDOMNESS = Lock()
-
-
-class _Sampler(KernelExplainer):  # type: ignore[misc]
-    def addsample(self, instance: Array, mask: Array, weight: float) -> None:
-        """The mask is all that we need, not a row of data made from it."""
-        self.maskMatrix[self.nsamplesAdded], self.kernelWeights[self.nsamplesAdded] = mask, weight
-        self.nsamplesAdded += 1
 
 
 def shapley_values(probe: Probe) -> Attribution:
@@ -27,16 +19,19 @@ def shapley_values(probe: Probe) -> Attribution:
 
 
 def _from_baseline(probe: Probe, baseline: float) -> Attribution:
+    """By weighted least squares. The last unit gets what the others leave of the whole rise."""
     score, matters = probe.score, probe.matters
-    values = (score.full - baseline) * matters
+    rise = score.full - baseline
+    values = rise * matters
     if matters.sum() < 2:
         return Attribution(values, baseline, score.is_exhaustive)
-    explainer = copy(_sampled(score.size, 2**score.size if score.is_exhaustive else score.samples))
-    masks = explainer.maskMatrix > 0
-    explainer.kernelWeights = explainer.kernelWeights * score.allows(masks)
-    explainer.ey, explainer.fx, explainer.fnull = score(masks)[:, None], [score.full], [baseline]
-    explainer.maskMatrix, explainer.M = explainer.maskMatrix[:, matters], matters.sum()
-    values[matters] = explainer.solve(fraction_evaluated=1.0, dim=0)[0]
+    size = score.size
+    masks, weights = _every(size) if score.is_exhaustive else _sampled(size, score.samples)
+    kept = masks[:, matters].astype(float)
+    others, last = kept[:, :-1] - kept[:, -1:], kept[:, -1]
+    weighted = others.T * weights * score.allows(masks)
+    fit = np.linalg.lstsq(weighted @ others, weighted @ (score(masks) - baseline - rise * last))[0]
+    values[matters] = [*fit, rise - fit.sum()]
     return Attribution(values, baseline, score.is_exhaustive)
 
 
@@ -61,16 +56,31 @@ def rebased_shapley_values(probe: Probe) -> Attribution:
     return Attribution(plain.values - shares, baseline, is_exact=True)
 
 
+def _every(size: int) -> tuple[Array, Array]:
+    """All masks but the full and the empty one, with the Shapley kernel's weights."""
+    masks = all_masks(size)[1:-1]
+    kept = masks.sum(axis=1)
+    return masks, 1 / (comb(size, kept) * kept * (size - kept))
+
+
 @lru_cache(maxsize=64)
-def _sampled(size: int, samples: int) -> KernelExplainer:
-    """An explainer that has drawn and weighted its masks, which is slow and needs no model."""
-    explainer = _Sampler(lambda rows: np.zeros(len(rows)), np.zeros((1, size)))
+def _sampled(size: int, samples: int) -> tuple[Array, Array]:
+    """The masks that the `shap` library draws, and their weights. That needs no model."""
+    from shap import KernelExplainer  # over a second, which a short history is spared
+
+    class Sampler(KernelExplainer):  # type: ignore[misc]
+        def addsample(self, instance: Array, mask: Array, weight: float) -> None:
+            """The mask is all that we need, not a row of data made from it."""
+            at = self.nsamplesAdded
+            self.maskMatrix[at], self.kernelWeights[at] = mask, weight
+            self.nsamplesAdded += 1
+
+    sampler = Sampler(lambda rows: np.zeros(len(rows)), np.zeros((1, size)))
     with _GLOBAL_RANDOMNESS:  # the library draws from NumPy's global generator, the caller's too
         state = np.random.get_state()
         np.random.seed(0)
         try:
-            # By default it would keep ten units, and give the others zero.
-            explainer.shap_values(np.ones(size), nsamples=samples, l1_reg=False)
+            sampler.shap_values(np.ones(size), nsamples=samples, l1_reg=False)
         finally:
             np.random.set_state(state)
-    return explainer
+    return sampler.maskMatrix > 0, sampler.kernelWeights
