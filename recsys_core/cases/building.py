@@ -119,7 +119,7 @@ def build_cases(
             write_case_details(db, part)
     partitions = [part.name for part in parts]
     if has_requests:
-        write_requests(db, part := new_part(), partitions, settings)
+        write_requests(db, part := new_part(), partitions, settings, notes)
         partitions.append(part.name)
     db.execute("DROP TABLE source_eligible; DROP TABLE stand_ins")
     basis = Basis(

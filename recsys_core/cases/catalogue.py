@@ -11,16 +11,15 @@ from recsys_core.arrays import Array
 from recsys_core.cases.timeline import Timeline
 from recsys_core.cases.vocabulary import FIELDS
 from recsys_core.errors import InputError
-from recsys_core.store.shown import typed_rows
 
 
 def start_terms(db: DuckDBPyConnection, *, is_trainable: bool) -> None:
     """With the items of logged lists, of which a model that is trained here knows nothing."""
-    shown = typed_rows(db)
     db.execute(
-        f"""CREATE TEMP TABLE seen AS SELECT 'item' AS field, item_id AS term, ?::BOOLEAN AS known
-           FROM (SELECT item_id::VARCHAR AS item_id FROM (SELECT DISTINCT item_id FROM {shown})
-                 UNION SELECT item_id FROM outcomes)""",
+        """CREATE TEMP TABLE seen AS SELECT 'item' AS field, item_id AS term, ?::BOOLEAN AS known
+           FROM (SELECT item_id::VARCHAR AS item_id
+                 FROM (SELECT item_id FROM typed_recommendations
+                       UNION SELECT item_id FROM typed_outcomes))""",
         [not is_trainable],
     )
 

@@ -13,8 +13,10 @@ from recsys_core.errors import InputError
 from recsys_core.store.folder import NewPart
 from recsys_core.store.manifest import DataSummary, SourceEntry
 from recsys_core.store.reader import Reader
+from recsys_core.store.shown import typed
 from recsys_core.store.sources import source_rows, write_source
 from recsys_core.store.sql import quoted
+from recsys_core.store.tables import LIST_TABLES
 from recsys_core.store.views import current_rows, later_updates, stored_tables
 
 _NOBODY = -2
@@ -35,6 +37,13 @@ _KEEP = {
     **dict.fromkeys(("touched", "superseded_people", "superseded_cases"), "false"),
     "data_check": "NOT regexp_matches(text, getvariable('mention'))",
     "source_events": f"user_id IS NOT NULL OR session_id NOT IN ({_THEIR_SESSIONS})",
+    # One file may name only the request, and the other its user.
+    **dict.fromkeys(
+        LIST_TABLES,
+        f"""user_id NOTNULL OR case_id::VARCHAR NOT IN (
+                SELECT case_id {_THEIR_CASES} AND case_id NOTNULL
+                EXCEPT SELECT case_id FROM cases ANTI JOIN people USING (person))""",
+    ),
     "source_eligible": f"case_id NOT IN (SELECT case_id {_THEIR_CASES} AND case_id NOTNULL)",
 }
 # A term that is the user, as others in a social graph point to them, or that only they used.
@@ -102,6 +111,7 @@ class Erasure:
             updates = later_updates(stored).get(part, [])
             for table, columns in stored_tables(db, part).items():
                 if current := current_rows(table, f"FROM {old}.{quoted(table)}", updates):
+                    current = typed(table, current) if table in LIST_TABLES else current
                     rows = _kept_rows(table, columns, f"({current})")
                     db.execute(f"CREATE TABLE {new}.{quoted(table)} AS {rows}")
         return to.name
@@ -112,6 +122,7 @@ class Erasure:
             queries = {}
             for table in source.sha256:
                 rows = source_rows(db, self.reader.part_folder(source.part), table)
+                rows = f"({typed(table, f'FROM {rows}')})" if table in LIST_TABLES else rows
                 queries[table] = _kept_rows(table, db.sql(f"FROM {rows}").columns, rows)
             how_read = source.model_dump(exclude={"part", "sha256"})
             return write_source(db, to.folder, queries).model_copy(update=how_read)

@@ -1,6 +1,7 @@
 """Deciding which logged rows are one request, and which choices belong to it.
 
-Afterwards a request is a `user_id` and a `case_id`, either of which may be NULL, in both tables.
+It leaves the temporary tables `runs` (see `request_rows.py`) and `choices`. In both, a request is a
+`user_id` and a `case_id`, of one type each, either of which may be NULL.
 """
 
 from duckdb import DuckDBPyConnection
@@ -8,11 +9,11 @@ from duckdb import DuckDBPyConnection
 from recsys_core.cases.notes import Notes
 from recsys_core.errors import InputError
 from recsys_core.messages import Option
-from recsys_core.store.shown import make_editable, typed_rows
 from recsys_core.store.sql import scalar
 
 MAX_DOUBLED_SHARE = 0.2  # of the lists; more cannot be chance ties
-_TABLES = ("recommendations", "outcomes")
+_TABLES = ("runs", "choices")
+_SHOWN = "typed_recommendations"
 
 
 def same_request(one: str, other: str) -> str:
@@ -22,15 +23,21 @@ def same_request(one: str, other: str) -> str:
 
 
 def match_requests(db: DuckDBPyConnection, notes: Notes) -> None:
-    """Leaves the table `request_keys`, with a row per request."""
+    """Also leaves `request_keys`, with a row per request."""
+    is_by_time = not _has_case_ids(db, _SHOWN) and _lists_change_over_time(db)
+    keys = "SELECT user_id, case_id FROM"
+    user, case = db.sql(f"{keys} {_SHOWN} UNION ALL {keys} typed_outcomes").types
+    ids = f"user_id::{user} AS user_id, case_id::{'VARCHAR' if is_by_time else case} AS case_id"
+    _find_runs(db, ids)
+    db.execute(f"CREATE TEMP TABLE choices AS SELECT * REPLACE ({ids}) FROM typed_outcomes")
     _share_user_ids(db)
-    if not _has_case_ids(db, "recommendations") and _lists_change_over_time(db):
+    if is_by_time:
         _key_by_time(db, notes)
     _share_case_ids(db, notes)
-    first = scalar(db, f"SELECT min(rank) FROM {typed_rows(db)}")
+    first = scalar(db, "SELECT min(rank) FROM runs")
     _collect_keys(db, first)
     _refuse_blended_lists(db, first)
-    if _any(db, "outcomes") and not _any(db, "request_keys WHERE shown_row + chosen_row NOTNULL"):
+    if _any(db, "choices") and not _any(db, "request_keys WHERE shown_row + chosen_row NOTNULL"):
         lists, chosen = (_first_key(db, table) for table in _TABLES)
         raise InputError(
             f"No outcome belongs to any list: the recommendations start with {lists}, and the "
@@ -39,14 +46,32 @@ def match_requests(db: DuckDBPyConnection, notes: Notes) -> None:
     _note_loose_ends(db, notes)
 
 
+def _find_runs(db: DuckDBPyConnection, ids: str) -> None:
+    """In one pass: with no order of its own, a window streams. An empty column costs nothing."""
+    alike = ("user_id", "case_id", "model", "time")
+    filled = [name for name in alike if _any(db, f"{_SHOWN} WHERE {name} NOTNULL")]
+    steady = ["row - 1", "rank::DOUBLE - 1", *filled]
+    breaks = (f"{c} IS DISTINCT FROM lag({c.removesuffix(' - 1')}) OVER ()" for c in steady)
+    db.execute(
+        f"""CREATE TEMP TABLE starts AS
+            SELECT {ids}, model, time, rank, row, row_number() OVER () AS nth
+            FROM {_SHOWN} shown QUALIFY {" OR ".join(breaks)};
+
+            CREATE TEMP TABLE runs AS
+            SELECT * EXCLUDE (nth),
+                   (lead(nth, 1, {_count(db, _SHOWN) + 1}) OVER () - nth)::INTEGER AS length
+            FROM starts;
+
+            DROP TABLE starts"""
+    )
+
+
 def _share_user_ids(db: DuckDBPyConnection) -> None:
     """Where one table names only the case, the other supplies the user."""
     for table, other in (_TABLES, _TABLES[::-1]):
-        rows = typed_rows(db) if table == "recommendations" else table
-        is_needed = _any(db, f"{rows} WHERE user_id IS NULL AND case_id NOTNULL")
+        is_needed = _any(db, f"{table} WHERE user_id IS NULL AND case_id NOTNULL")
         if not (is_needed and _any(db, f"{other} WHERE user_id NOTNULL")):
             continue
-        _edit(db, table)
         db.execute(
             f"""UPDATE {table} SET user_id = known.user_id
                 FROM (SELECT case_id, min(user_id) AS user_id FROM {other} GROUP BY case_id
@@ -57,62 +82,60 @@ def _share_user_ids(db: DuckDBPyConnection) -> None:
 
 def _lists_change_over_time(db: DuckDBPyConnection) -> bool:
     """A place is filled at several times. The rows of one list may each have their own."""
-    refilled = f"""(SELECT 1 FROM {typed_rows(db)} WHERE time NOTNULL
+    refilled = f"""(SELECT 1 FROM {_SHOWN} WHERE time NOTNULL
                     GROUP BY user_id, model, rank HAVING min(time) < max(time))"""
     return _any(db, refilled)
 
 
 def _key_by_time(db: DuckDBPyConnection, notes: Notes) -> None:
-    make_editable(db)
-    db.execute("UPDATE recommendations SET case_id = time::VARCHAR")
+    db.execute("UPDATE runs SET case_id = time::VARCHAR")
     notes.add("assumed", "The recommendations have no case_id, so a list is a user's at one time.")
-    if not _count(db, "outcomes WHERE time IS NOT NULL"):
+    if not _count(db, "choices WHERE time IS NOT NULL"):
         return
-    before = _count(db, "outcomes")
+    before = _count(db, "choices")
     db.execute(
-        """CREATE OR REPLACE TABLE outcomes AS
-           SELECT own.* REPLACE (lists.case_id AS case_id) FROM outcomes own
-           ASOF LEFT JOIN (SELECT DISTINCT user_id, time, case_id FROM recommendations) lists
+        """CREATE OR REPLACE TEMP TABLE choices AS
+           SELECT own.* REPLACE (lists.case_id AS case_id) FROM choices own
+           ASOF LEFT JOIN (SELECT DISTINCT user_id, time, case_id FROM runs) lists
              ON own.user_id = lists.user_id AND own.time >= lists.time
            WHERE lists.case_id IS NOT NULL
-              OR NOT EXISTS (FROM recommendations WHERE user_id = own.user_id)
+              OR NOT EXISTS (FROM runs WHERE user_id = own.user_id)
            ORDER BY row"""
     )
     notes.add("assumed", "An outcome belongs to its user's latest list at that time.")
-    if early := before - _count(db, "outcomes"):
+    if early := before - _count(db, "choices"):
         notes.add("dropped", "Outcomes with no time, or before their user's first list: {}.", early)
 
 
 def _share_case_ids(db: DuckDBPyConnection, notes: Notes) -> None:
     rules = {
-        "recommendations": "a user's list is judged in each of their cases",
-        "outcomes": "each of a user's lists is judged against all that they chose",
+        "runs": "The recommendations have no case_id, "
+        "so a user's list is judged in each of their cases.",
+        "choices": "The outcomes have no case_id, "
+        "so each of a user's lists is judged against all that they chose.",
     }
     for table, other in (_TABLES, _TABLES[::-1]):
         if _count(db, table) and _has_case_ids(db, other) and not _has_case_ids(db, table):
-            _edit(db, table)
             db.execute(
-                f"""CREATE OR REPLACE TABLE {table} AS
+                f"""CREATE OR REPLACE TEMP TABLE {table} AS
                     SELECT own.* REPLACE (known.case_id AS case_id) FROM {table} own
-                    LEFT JOIN (SELECT DISTINCT user_id, case_id FROM {other}) known USING (user_id)
-                    ORDER BY row, known.case_id"""
+                    LEFT JOIN (SELECT DISTINCT user_id, case_id FROM {other}) known
+                      USING (user_id)"""
             )
-            notes.add("assumed", f"The {table} have no case_id, so {rules[table]}.")
+            notes.add("assumed", rules[table])
 
 
 def _collect_keys(db: DuckDBPyConnection, first_rank: float | None) -> None:
     """Each request's first row in either table, its time, and its items at the first rank."""
     db.execute(
-        f"""CREATE OR REPLACE TEMP TABLE request_keys AS
-            SELECT user_id, case_id, min(shown_row) AS shown_row, min(chosen_row) AS chosen_row,
-                   coalesce(min(shown_at), max(chosen_at)) AS own_time, max(firsts) AS firsts
-            FROM (SELECT user_id::VARCHAR AS user_id, case_id::VARCHAR AS case_id,
-                         min(row) AS shown_row, min(time) AS shown_at,
-                         count(nullif(rank = ?, false)) AS firsts
-                  FROM {typed_rows(db)} shown GROUP BY shown.user_id, shown.case_id
-                  UNION ALL BY NAME
-                  SELECT user_id, case_id, row AS chosen_row, time AS chosen_at FROM outcomes)
-            GROUP BY user_id, case_id""",
+        """CREATE TEMP TABLE request_keys AS
+           SELECT user_id, case_id, min(shown_row) AS shown_row, min(chosen_row) AS chosen_row,
+                  coalesce(min(shown_at), max(chosen_at)) AS own_time, count(is_first) AS firsts
+           FROM (SELECT user_id, case_id, row AS shown_row, time AS shown_at,
+                        nullif(rank = ?, false) AS is_first FROM runs
+                 UNION ALL BY NAME
+                 SELECT user_id, case_id, row AS chosen_row, time AS chosen_at FROM choices)
+           GROUP BY user_id, case_id""",
         [first_rank],
     )
 
@@ -120,8 +143,13 @@ def _collect_keys(db: DuckDBPyConnection, first_rank: float | None) -> None:
 def _refuse_blended_lists(db: DuckDBPyConnection, first: float | None) -> None:
     """Two lists under one key fill both of the first two places twice. A tie seldom does."""
     spare = scalar(db, "SELECT avg(firsts - 1) FROM request_keys WHERE firsts > 0")
-    if first is None or spare <= MAX_DOUBLED_SHARE:
+    twice = f"""(SELECT 1 FROM runs WHERE rank = '{first}'
+                 GROUP BY user_id, case_id, model HAVING count(*) > 1)"""
+    if first is None or spare <= MAX_DOUBLED_SHARE or not _any(db, twice):
         return
+    tops = f"""(SELECT user_id, case_id, model, unnest(range(row, row + least(length, 2))) AS row
+                FROM runs WHERE rank IN ($1, $1 + 1))
+               JOIN (SELECT row, item_id, rank, score FROM {_SHOWN}) USING (row)"""
     ((lists, doubled, different, example),) = db.execute(
         f"""SELECT count(*), count(*) FILTER (doubled), count(*) FILTER (doubled AND different),
                   first((user_id::VARCHAR, case_id::VARCHAR) ORDER BY row)
@@ -131,7 +159,7 @@ def _refuse_blended_lists(db: DuckDBPyConnection, first: float | None) -> None:
                  FROM (SELECT user_id, case_id, model, min(row) AS row,
                               min(item_id) < max(item_id) AS different,
                               count(*) > 1 AND coalesce(min(score) < max(score), true) AS doubled
-                       FROM {typed_rows(db)} WHERE rank IN ($1, $1 + 1)
+                       FROM {tops} WHERE rank IN ($1, $1 + 1)
                        GROUP BY user_id, case_id, model, rank)
                  GROUP BY user_id, case_id, model)""",
         [first],
@@ -146,14 +174,12 @@ def _refuse_blended_lists(db: DuckDBPyConnection, first: float | None) -> None:
 
 
 def _note_loose_ends(db: DuckDBPyConnection, notes: Notes) -> None:
-    people = "(SELECT DISTINCT user_id FROM request_keys) people"
-    distinct = "(SELECT DISTINCT user_id, case_id, item_id FROM outcomes)"
+    people = "(SELECT user_id::VARCHAR AS user_id FROM (SELECT DISTINCT user_id FROM request_keys))"
     anonymous = "request_keys WHERE user_id IS NULL"
     strangers = f"{people} ANTI JOIN users USING (user_id) WHERE user_id IS NOT NULL"
     dropped = {
-        "Duplicate outcomes, each counted once": _count(db, "outcomes") - _count(db, distinct),
-        "Users in the users table with neither a list nor an outcome": _count(
-            db, "users ANTI JOIN request_keys USING (user_id)"
+        "Users in the users table with neither a list nor an outcome": (
+            _any(db, "users") and _count(db, f"users ANTI JOIN {people} USING (user_id)")
         ),
     }
     assumed = {
@@ -164,7 +190,7 @@ def _note_loose_ends(db: DuckDBPyConnection, notes: Notes) -> None:
             _count(db, "users") and _count(db, strangers)
         ),
         "Outcomes without a time, which are given the latest": _count(
-            db, "outcomes WHERE time IS NULL AND (SELECT count(time) FROM outcomes) > 0"
+            db, "choices WHERE time IS NULL AND (SELECT count(time) FROM choices) > 0"
         ),
         "Cases with no user id, each taken for a person of their own": _count(db, anonymous),
     }
@@ -178,11 +204,6 @@ def _has_case_ids(db: DuckDBPyConnection, table: str) -> bool:
     return _any(db, f"{table} WHERE case_id IS NOT NULL")
 
 
-def _edit(db: DuckDBPyConnection, table: str) -> None:
-    if table == "recommendations":
-        make_editable(db)
-
-
 def _any(db: DuckDBPyConnection, rows: str) -> bool:
     return bool(scalar(db, f"SELECT true FROM {rows} LIMIT 1"))
 
@@ -192,7 +213,7 @@ def _count(db: DuckDBPyConnection, rows: str) -> int:
 
 
 def _first_key(db: DuckDBPyConnection, table: str) -> str:
-    (key,) = db.execute(f"SELECT user_id, case_id FROM {table} ORDER BY row LIMIT 1").fetchall()
+    key = scalar(db, f"SELECT arg_min((user_id::VARCHAR, case_id::VARCHAR), row) FROM {table}")
     return _in_words(*key)
 
 

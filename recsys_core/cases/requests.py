@@ -7,10 +7,12 @@ from collections.abc import Sequence
 
 from duckdb import DuckDBPyConnection
 
+from recsys_core.cases.notes import Notes
 from recsys_core.cases.profiles import profile_columns, select_list
 from recsys_core.cases.request_keys import same_request
 from recsys_core.cases.settings import CaseSettings
 from recsys_core.store.folder import NewPart
+from recsys_core.store.shown import item_codes
 from recsys_core.store.sql import quoted, scalar
 from recsys_core.store.tables import SHOWN, TEST
 from recsys_core.store.views import attach, union_queries
@@ -26,7 +28,11 @@ def request_attributes(db: DuckDBPyConnection) -> list[str]:
 
 
 def write_requests(
-    db: DuckDBPyConnection, part: NewPart, partitions: Sequence[str], settings: CaseSettings
+    db: DuckDBPyConnection,
+    part: NewPart,
+    partitions: Sequence[str],
+    settings: CaseSettings,
+    notes: Notes,
 ) -> None:
     """`partitions` hold the events, if there are any. The requests continue their numbers."""
     assert settings.task
@@ -40,27 +46,41 @@ def write_requests(
     attributes |= {name: f"requests.{quoted(name)}" for name in request_attributes(db)}
     joins = f"""LEFT JOIN users ON users.user_id = numbered.user_id
                 LEFT JOIN requests ON {same_request("requests", "numbered")} ORDER BY 1"""
-    with part.attached(db) as new:
+    met = """LEFT JOIN (SELECT person, item, min(time) AS time FROM stored_log GROUP BY ALL) met
+             USING (person, item)"""
+    repeat = "coalesce(bool_or(met.time < keyed.time), false)" if partitions else "false"
+    with part.attached(db) as new:  # compressing the ids would take three times as long
         db.execute(
-            f"""CREATE TABLE {new}.people AS
-                SELECT person, user_id FROM askers WHERE is_new AND user_id NOTNULL;
+            f"""SET disabled_compression_methods = 'fsst';
+
+                CREATE TABLE {new}.people AS
+                SELECT person, user_id::VARCHAR AS user_id FROM askers
+                WHERE is_new AND user_id NOTNULL;
 
                 CREATE TABLE {new}.cases AS
                 {_cases_query(period, traits, settings) if partitions else _bare_cases(period)};
 
                 CREATE TABLE {new}.targets AS
-                SELECT case_no, item, coalesce(bool_or(met.time < numbered.time), false) AS repeat,
-                       max(value) AS value
-                FROM outcomes JOIN numbered ON {same_request("outcomes", "numbered")}
-                JOIN catalogue USING (item_id)
-                LEFT JOIN (SELECT person, item, min(time) AS time FROM stored_log GROUP BY ALL) met
-                  USING (person, item)
+                SELECT case_no, item, {repeat} AS repeat, max(value) AS value
+                FROM choices JOIN keyed ON {same_request("choices", "keyed")}
+                JOIN {item_codes(db, "choices")} USING (item_id) {met * bool(partitions)}
                 GROUP BY case_no, item ORDER BY case_no, item;
+
+                CREATE TABLE {new}.runs AS
+                SELECT case_no, model, rank, row, length
+                FROM runs JOIN keyed ON {same_request("runs", "keyed")} ORDER BY case_no, rank;
 
                 CREATE TABLE {new}.profiles AS
                 SELECT case_no {select_list(attributes)} FROM numbered {joins * bool(attributes)}"""
         )
-    db.execute("DROP VIEW numbered; DROP VIEW askers; DROP TABLE in_time; DROP TABLE by_name")
+        if twice := scalar(
+            db, f"SELECT count(*) - (SELECT count(*) FROM {new}.targets) FROM choices"
+        ):
+            notes.add("dropped", "Duplicate outcomes, each counted once: {}.", twice)
+    db.execute(
+        """RESET disabled_compression_methods; DROP TABLE runs; DROP TABLE choices;
+           DROP TABLE in_time; DROP TABLE by_name"""
+    )
 
 
 def _number_requests(db: DuckDBPyConnection) -> None:
@@ -72,8 +92,10 @@ def _number_requests(db: DuckDBPyConnection) -> None:
     # A sorted table's `rowid` numbers its rows at less cost than a window does.
     db.execute(
         f"""CREATE TEMP TABLE by_name AS
-            FROM (SELECT DISTINCT user_id, {anonymous} AS lone FROM request_keys own)
-            LEFT JOIN stored_people USING (user_id) ORDER BY user_id, lone;
+            SELECT own.*, person
+            FROM (SELECT DISTINCT user_id, {anonymous} AS lone FROM request_keys own) own
+            LEFT JOIN stored_people ON stored_people.user_id = own.user_id::VARCHAR
+            ORDER BY own.user_id::VARCHAR, lone::VARCHAR;
 
             CREATE TEMP VIEW askers AS
             SELECT coalesce(person, {first_person} + rowid)::INTEGER AS person, user_id, lone,
@@ -84,10 +106,13 @@ def _number_requests(db: DuckDBPyConnection) -> None:
                    coalesce(own_time, (SELECT max(own_time) FROM request_keys)) AS time
             FROM request_keys own JOIN askers ON own.user_id IS NOT DISTINCT FROM askers.user_id
                                              AND {anonymous} IS NOT DISTINCT FROM lone
-            ORDER BY time, chosen_row, shown_row, case_id;
+            ORDER BY time, chosen_row, shown_row;
+
+            CREATE TEMP VIEW keyed AS
+            SELECT ({first_case} + rowid)::INTEGER AS case_no, * FROM in_time;
 
             CREATE TEMP VIEW numbered AS
-            SELECT ({first_case} + rowid)::INTEGER AS case_no, * FROM in_time;
+            SELECT * REPLACE (user_id::VARCHAR AS user_id, case_id::VARCHAR AS case_id) FROM keyed;
 
             DROP TABLE request_keys"""
     )

@@ -9,13 +9,14 @@ from duckdb import DuckDBPyConnection
 from recsys_core.cases.building import BuiltCases
 from recsys_core.cases.requests import request_attributes, request_period
 from recsys_core.store.manifest import DataSummary, Note
-from recsys_core.store.shown import TYPED, narrowed
-from recsys_core.store.sql import literal, quoted
+from recsys_core.store.shown import narrowed
+from recsys_core.store.sql import is_view, literal, quoted
 from recsys_core.store.tables import PARTITION_TABLES, TEST, VALIDATION
 
 RARE_REPEATS = 0.01
 SMALL_CATALOGUE = 30
 MAX_SHARED_REQUESTS = 0.2
+_SHOWN = "typed_recommendations"
 _SHARED_TABLES = ("terms", "catalogue", "users", "item_features", "edges", "pictures")
 
 
@@ -37,7 +38,7 @@ def summarise(
     of_requests = request_attributes(db)
     times = [facts.first_time, facts.last_time, *_value(db, "[min(time), max(time)] FROM cases")]
     first_time, last_time = (end(filter(None, times), default=None) for end in (min, max))
-    has_requests = _value(db, "EXISTS (FROM recommendations)")
+    has_requests = is_view(db, "runs")
     counts = built.counts | count_cases(db, request_period(settings.task) if has_requests else None)
     counts |= {"users": _value(db, "count(*) FROM people")}
     present = {
@@ -48,9 +49,9 @@ def summarise(
         "attributes": _value(db, "count(*) FROM item_features"),
         "edges": _value(db, "count(*) FROM edges"),
         "values": _value(db, "count(value) FROM targets"),
-        "propensities": _value(db, "count(propensity) FROM recommendations"),
+        "propensities": _value(db, f"EXISTS (FROM {_SHOWN} WHERE propensity NOTNULL)"),
         "clicks": has_clicks,
-        "arms": _has_arms(db),
+        "arms": has_requests and _has_arms(db),
     }
     return DataSummary(
         task=settings.task,
@@ -97,7 +98,7 @@ def fingerprint_of(db: DuckDBPyConnection, summary: DataSummary) -> str:
             db.sql(f"FROM {quoted(table)}").columns,
             _value(db, f"sum(hash({_content(db, table)})) FROM {quoted(table)} whole_row"),
         )
-        for table in (*PARTITION_TABLES, *_SHARED_TABLES, TYPED, "sentence_vectors")
+        for table in (*PARTITION_TABLES, *_SHARED_TABLES, _SHOWN, "sentence_vectors")
         if table in present and _value(db, f"EXISTS (FROM {table})")
     ]
     rules = (summary.task.value, summary.repeats, "clicks" in summary.has)
@@ -106,20 +107,23 @@ def fingerprint_of(db: DuckDBPyConnection, summary: DataSummary) -> str:
 
 def _content(db: DuckDBPyConnection, table: str) -> str:
     """SQL for a row, which is the same however its table is stored."""
-    if table != TYPED:
+    if table != _SHOWN:
         return "whole_row"
-    columns = narrowed(db, TYPED, {name: name for name in db.sql(f"FROM {TYPED}").columns})
+    columns = narrowed(
+        db, "recommendations", _SHOWN, {name: name for name in db.sql(f"FROM {_SHOWN}").columns}
+    )
     return ", ".join([literal(list(columns)), *columns.values()])
 
 
 def _has_arms(db: DuckDBPyConnection) -> bool:
     """There are several systems, and hardly any of each one's requests went to another too."""
-    query = f"""count(*) > 1 AND max(shared) < {MAX_SHARED_REQUESTS} FROM (
-                    SELECT avg(is_shared::INTEGER) AS shared FROM (
-                        SELECT model, count(*) OVER (PARTITION BY user_id, case_id) > 1 AS is_shared
-                        FROM {TYPED} GROUP BY user_id, case_id, model)
-                    GROUP BY model)"""
-    return bool(_value(db, f"EXISTS (FROM {TYPED} WHERE model NOTNULL)") and _value(db, query))
+    if not _value(db, "EXISTS (FROM runs WHERE model NOTNULL)"):
+        return False
+    shared = "SELECT case_no FROM lists GROUP BY case_no HAVING count(*) > 1"
+    shares = f"SELECT avg((case_no IN ({shared}))::INTEGER) AS shared FROM lists GROUP BY model"
+    lists = "WITH lists AS (SELECT DISTINCT case_no, model FROM runs)"
+    are_apart = f"count(*) > 1 AND max(shared) < {MAX_SHARED_REQUESTS}"
+    return bool(_value(db, f"{are_apart} FROM ({lists} {shares})"))
 
 
 def _value(db: DuckDBPyConnection, selection: str) -> Any:

@@ -8,7 +8,6 @@ from duckdb import DuckDBPyConnection
 
 from recsys_core.memory import batch_size
 from recsys_core.messages import Option, counted
-from recsys_core.store.shown import typed_rows
 from recsys_core.store.sql import scalar
 
 BOT_EVENTS = 1_000  # in a day or in a session
@@ -31,7 +30,7 @@ def share(part: int, whole: int) -> str:
 def check_sources(db: DuckDBPyConnection) -> list[Finding]:
     """Run it on the canonical tables, before cases are made of them."""
     is_log = scalar(db, "SELECT true FROM source_events LIMIT 1")
-    tables = ["source_events"] if is_log else [typed_rows(db), "outcomes"]
+    tables = ["source_events"] if is_log else ["typed_recommendations", "typed_outcomes"]
     findings, noun = [], "events" if is_log else "logged rows"
     if rows := sum(scalar(db, f"SELECT count(*) FROM {table}") for table in tables):
         findings += [*_joins(db, tables, noun, "user"), *_joins(db, tables, noun, "item")]

@@ -6,7 +6,8 @@ from recsys_core.ingest.numbers import number, try_number
 from recsys_core.ingest.reader import Reader
 from recsys_core.ingest.table import MISSING, Table
 from recsys_core.messages import Option, counted
-from recsys_core.store.sql import literals, scalar
+from recsys_core.store.shown import keep_lists
+from recsys_core.store.sql import literals, quoted, scalar
 
 _YES = literals(["1", "true", "t", "yes", "y"])
 _NO = literals(["0", "-1", "false", "f", "no", "n"])
@@ -30,11 +31,27 @@ def store_choices(reader: Reader, table: Table, items: Table, keys: dict[str, st
     values = {"item_id": chosen.id("item_id"), **keys}
     if "value" in chosen:
         values["value"] = number(chosen, "value")
-    count = reader.insert("outcomes", chosen, is_chosen or "true", **values)
+    count = store_rows(reader, "outcomes", chosen, values, is_chosen or "true")
     if column:
         text = f"{counted(count, 'choice')} among {counted(items.count(), 'item')}"
         reader.log.note("read", f"{table.label}: {text}, by {table.names[column]}.")
     _refuse_undivided(reader, table)
+
+
+def store_rows(
+    reader: Reader, into: str, table: Table, values: dict[str, str], where: str = "true"
+) -> int:
+    """Make SQL `values` of some rows the `recommendations` or the `outcomes`. Gives their count."""
+    columns = {name: as_stored(table, name, sql) for name, sql in values.items()} | {"row": "rowid"}
+    rows = f"(SELECT rowid, * FROM {table} WHERE {where})"
+    return keep_lists(reader.db, reader.source_part, into, rows, columns)
+
+
+def as_stored(table: Table, column: str, sql: str) -> str:
+    """The column itself, where `sql` only gives its whole numbers another type."""
+    name = quoted(column)
+    is_cast = sql in (f"{name}::VARCHAR", f"nullif({name}::DOUBLE, 'nan'::DOUBLE)")
+    return name if is_cast and table.type(column).endswith(("INT", "INTEGER")) else sql
 
 
 def names_ids(cell: str) -> str:
@@ -126,7 +143,7 @@ def _sharing_value(reader: Reader, table: Table, choices: str, keys: dict[str, s
 
 def _refuse_undivided(reader: Reader, table: Table) -> None:
     """Several ids in a cell, divided by something unusual, would read as one item never shown."""
-    ids = "(SELECT DISTINCT item_id FROM outcomes)"
+    ids = "(SELECT item_id::VARCHAR AS item_id FROM (SELECT DISTINCT item_id FROM typed_outcomes))"
     if not scalar(reader.db, f"SELECT bool_or(regexp_matches(item_id, '[ ,;]')) FROM {ids}"):
         return
     found = reader.db.execute(

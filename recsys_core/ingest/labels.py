@@ -4,6 +4,7 @@ from duckdb import DuckDBPyConnection
 
 from recsys_core.ingest.import_log import ImportLog
 from recsys_core.messages import listed
+from recsys_core.store.shown import make_editable
 from recsys_core.store.source_events import EVENTS, set_in_events
 from recsys_core.store.sql import literal, quoted
 
@@ -46,6 +47,8 @@ def merge_spellings(
             usual = f"coalesce(s.usual, {name})"
             set_in_events(db, name, usual, f"staged_spellings AS s ON {is_merged}")
         else:
+            if table == "recommendations":
+                make_editable(db)
             usual = f"{name} = s.usual FROM staged_spellings AS s"
             db.execute(f"UPDATE {table} SET {usual} WHERE {is_merged}")
         pairs = listed((f"{written!r} as {usual!r}" for written, usual in merged), 5)

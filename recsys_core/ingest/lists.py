@@ -4,7 +4,7 @@ from typing import Any
 
 from recsys_core.errors import InputError
 from recsys_core.ingest import cells
-from recsys_core.ingest.choices import names_ids, store_choices
+from recsys_core.ingest.choices import as_stored, names_ids, store_choices, store_rows
 from recsys_core.ingest.events import time_of
 from recsys_core.ingest.fields import FIELDS
 from recsys_core.ingest.flat import store_flat_attributes, store_request_attributes
@@ -16,7 +16,6 @@ from recsys_core.ingest.sources import Sources
 from recsys_core.ingest.table import PADDING, Table
 from recsys_core.messages import Option, listed
 from recsys_core.store.database import connect
-from recsys_core.store.shown import make_editable, store_shown, stored_table
 from recsys_core.store.sql import literals, quoted, scalar
 from recsys_core.store.tables import create_source_tables
 
@@ -147,7 +146,7 @@ def _keys(table: Table, *, names_requests: bool, is_per_request: bool) -> dict[s
 
 
 def _is_missing(table: Table, **ids: str) -> str:
-    return " AND ".join(f"{_as_stored(table, name, sql)} IS NULL" for name, sql in ids.items())
+    return " AND ".join(f"{as_stored(table, name, sql)} IS NULL" for name, sql in ids.items())
 
 
 def _with_keys(reader: Reader, table: Table, keys: dict[str, str]) -> Table:
@@ -187,16 +186,9 @@ def _row_per_item(reader: Reader, table: Table, keys: list[str]) -> Table:
     return shown
 
 
-def _as_stored(table: Table, column: str, sql: str) -> str:
-    """The column itself, where `sql` only gives its whole numbers another type."""
-    name = quoted(column)
-    is_cast = sql in (f"{name}::VARCHAR", f"nullif({name}::DOUBLE, 'nan'::DOUBLE)")
-    return name if is_cast and table.type(column).endswith(("INT", "INTEGER")) else sql
-
-
 def _store_shown(reader: Reader, table: Table, keys: dict[str, str], role: str) -> None:
     item = table.id("item_id")
-    is_integer = _as_stored(table, "item_id", item) != item
+    is_integer = as_stored(table, "item_id", item) != item
     padding = "item_id = -1" if is_integer else f"{item} IN ({literals(PADDING)})"
     table.drop_rows(padding, "with an item such as -1, which only pads a list")
     values = {c: number(table, c) for c in ("rank", "score", "propensity") if c in table}
@@ -221,12 +213,10 @@ def _store_shown(reader: Reader, table: Table, keys: dict[str, str], role: str) 
                 "If a cell holds a whole list, say what divides it with `list_separator=`."
             )
         values["rank"] = "1"
-    columns = {"row": "rowid", "item_id": item, **keys, **values}
-    store_shown(db, str(table), {name: _as_stored(table, name, c) for name, c in columns.items()})
+    columns = {"item_id": item, **keys, **values}
+    store_rows(reader, "recommendations", table, columns)
     if "model" in keys and table.any(f"{keys['model']} NOTNULL"):
-        merge_spellings(db, reader.log, stored_table(db), "model")
-    if reader.sources.earlier:
-        make_editable(db)
+        merge_spellings(db, reader.log, "recommendations", "model")
     if "model" not in keys and len(names := reader.files_by_stem(role)) > 1:
         reader.log.note(
             "assumed",

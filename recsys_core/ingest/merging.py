@@ -10,10 +10,10 @@ from recsys_core.ingest.labels import merge_spellings
 from recsys_core.ingest.users import merge_user_spellings
 from recsys_core.messages import counted, listed
 from recsys_core.store.kept_rows import KEYS, KeptRows
-from recsys_core.store.shown import store_shown
+from recsys_core.store.shown import view_lists
 from recsys_core.store.source_events import EVENTS, set_in_events, start_events
 from recsys_core.store.sql import literal, literals, quoted, scalar
-from recsys_core.store.tables import SOURCE_TABLES
+from recsys_core.store.tables import LIST_TABLES, SOURCE_TABLES
 
 _NOUNS = {"source_events": "event", "recommendations": "shown item", "outcomes": "choice"}
 _OF_REQUESTS = ("recommendations", "outcomes", "requests")
@@ -97,13 +97,6 @@ def drop_kept_rows(db: DuckDBPyConnection, kept: KeptRows, nth_import: int, log:
             log.note("read", f"Added: {counted(left, noun)}.")
 
 
-def narrow_shown(db: DuckDBPyConnection, rows: str) -> None:
-    """Make a query's rows the `recommendations`, stored as an import stores them."""
-    db.execute(f"CREATE TEMP TABLE staged_shown AS FROM {rows}")
-    store_shown(db, "staged_shown", {name: name for name in db.sql("FROM staged_shown").columns})
-    db.execute("DROP TABLE staged_shown")
-
-
 def load_kept_rows(
     db: DuckDBPyConnection, kept: KeptRows, among: Callable[[str], Mapping[str, str]]
 ) -> None:
@@ -115,8 +108,10 @@ def load_kept_rows(
             continue
         if table == EVENTS and not among(table):  # all of them are read where they are
             db.execute(f"DROP TABLE {table}; CREATE TEMP VIEW {table} AS FROM {rows}")
-        elif table == "recommendations":
-            narrow_shown(db, rows)
+        elif table in LIST_TABLES:
+            if among(table):
+                db.execute(f"CREATE TEMP TABLE touched_{table} AS FROM {rows}")
+            view_lists(db, table, f"FROM touched_{table}" if among(table) else f"FROM {rows}")
         elif table in ("users", "requests"):
             db.execute(f"CREATE OR REPLACE TABLE {table} AS FROM {rows} ORDER BY 1")
         else:

@@ -53,6 +53,7 @@ def read_sources(db: DuckDBPyConnection, sources: Sources, kept: Path | None = N
     create_source_tables(db)
     start_events(db)
     reader = Reader(db, sources)
+    reader.source_part = kept
     reader.keeps_events_in = kept if sources.test is None and not sources.format else None
     if sources.format:
         with _unless_fetched(reader):

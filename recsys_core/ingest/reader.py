@@ -36,6 +36,7 @@ class Reader:
         self.log = ImportLog()
         self.mapping = Mapping(sources, self.log.mapped)
         self.keeps_attributes = keeps_attributes
+        self.source_part: Path | None = None  # of a first import
         self.keeps_events_in: Path | None = None  # a source part, if one table has all the events
         self.files: dict[str, list[str]] = {}  # those that each table's rows came from
         # For users and items: each attribute that a log's own rows give, as counts of its values.

@@ -9,7 +9,7 @@ from recsys_core.store.manifest import SourceEntry
 from recsys_core.store.shown import canonical, typed
 from recsys_core.store.sources import source_file, widened
 from recsys_core.store.sql import literals, scalar
-from recsys_core.store.tables import SOURCE_TABLES, declared_columns
+from recsys_core.store.tables import LIST_TABLES, SOURCE_TABLES, declared_columns
 
 # In these tables, a later source's rows for a key replace the earlier ones.
 KEYS = {
@@ -50,10 +50,10 @@ class KeptRows:
     def rows(self, table: str, **among: str) -> str:
         """SQL for a table, or for those of its rows with a value that any of the queries gives."""
         rows = self.stored_rows(table, **among)
-        return f"({canonical(rows)})" if table == "recommendations" else rows
+        return f"({canonical(table, rows)})" if table in LIST_TABLES else rows
 
     def stored_rows(self, table: str, **among: str) -> str:
-        """The same, but shown items have the narrow types in which they are stored."""
+        """The same, but lists have the narrow types in which they are stored."""
         is_keyed, selects = table in KEYS, []
         for nth, (scan, types) in enumerate(self._scans[table]):
             tests = [_is_among(c, types[c], query) for c, query in among.items() if c in types]
@@ -68,7 +68,7 @@ class KeptRows:
             latest = f"nth_source = max(nth_source) OVER (PARTITION BY {', '.join(KEYS[table])})"
             rows = f"SELECT * EXCLUDE (nth_source) FROM ({rows})"
             rows += f" QUALIFY {latest}" * (len(selects) > 1)
-        return f"({typed(rows) if table == 'recommendations' else rows})"
+        return f"({typed(table, rows) if table in LIST_TABLES else rows})"
 
     def _scan(self, table: str, files: list[str]) -> tuple[str, dict[str, str]]:
         scan = f"read_parquet([{literals(files)}], hive_partitioning = false, union_by_name = true)"

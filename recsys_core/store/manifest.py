@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from recsys_core.tasks import Task
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _ANEW = "To score every case anew, add it again with `replace=True`."
 
 # No separators or dots, so a manifest cannot point outside its folder.

@@ -53,4 +53,9 @@ def _from_format_1(manifest: Fields, parts: Path) -> Fields:
     return manifest | {"data": data, "models": models}
 
 
-_MIGRATIONS = {1: _from_format_1}
+def _from_format_2(manifest: Fields, parts: Path) -> Fields:
+    """Its data parts have copies of their sources' lists, which are no longer read."""
+    return manifest
+
+
+_MIGRATIONS = {1: _from_format_1, 2: _from_format_2}

@@ -19,8 +19,9 @@ from recsys_core.cache import Cache
 from recsys_core.errors import InputError, ReclensError
 from recsys_core.memory import database_bytes
 from recsys_core.store.database import confine, connect, hide_progress
-from recsys_core.store.manifest import DataEntry, DataSummary, Manifest, ModelEntry
+from recsys_core.store.manifest import DataEntry, DataSummary, Manifest, ModelEntry, SourceEntry
 from recsys_core.store.scope import Scope, time_text
+from recsys_core.store.shown import list_views
 from recsys_core.store.sql import literal, quoted
 from recsys_core.store.tables import EVENTS_VIEW, TEST
 from recsys_core.store.views import attach, union_queries
@@ -28,24 +29,32 @@ from recsys_core.store.views import attach, union_queries
 T = TypeVar("T")
 CASES_PER_PIECE, FEWEST_PIECES = 1_000_000, 4
 BYTES_PER_GROUP = 100  # DuckDB may fail on more groups than fit, instead of spilling them
+# Stored lists leave out the scores or propensities that they lack.
+_EVERY_LIST_COLUMN = """SELECT 0 AS case_no, 0 AS rank, 0 AS item, 0::DOUBLE AS score,
+                               0::DOUBLE AS propensity WHERE false"""
 STORED = "stored_"  # starts the name of a table that `Reader.with_tables` has replaced
 
 
-def open_tables(folder: Path, parts: Sequence[str], zone: str = "UTC") -> DuckDBPyConnection:
+def open_tables(
+    folder: Path, parts: Sequence[str], zone: str = "UTC", sources: Sequence[SourceEntry] = ()
+) -> DuckDBPyConnection:
     """A connection with a view for each table of these data parts, confined to their folder."""
     db = connect()
+    db.execute("SET parquet_metadata_cache = true")
     confine(db, folder)
     for part in parts:
         attach(db, folder, part)
-    views = union_queries(db, parts) | {"events": EVENTS_VIEW}
-    db.execute(";".join(f"CREATE VIEW {quoted(name)} AS {query}" for name, query in views.items()))
+    views = union_queries(db, parts) | list_views(folder, sources) | {"events": EVENTS_VIEW}
+    # Unbound, a view opens no file until it is read.
+    create = "CREATE VIEW {} WITH (DEFER_BINDING) AS {}".format
+    db.execute(";".join(create(quoted(name), query) for name, query in views.items()))
     local = "t" if zone == "UTC" else f"timezone({literal(zone)}, timezone('UTC', t::TIMESTAMP))"
     db.execute(f"CREATE MACRO local_time(t) AS {local}")
     return db
 
 
-def _tables_of(data: DataEntry) -> tuple[list[str], str]:
-    return data.table_parts, data.summary.time_zone
+def _tables_of(data: DataEntry) -> tuple[list[str], str, Sequence[SourceEntry]]:
+    return data.table_parts, data.summary.time_zone, data.sources
 
 
 class Attachments:
@@ -271,7 +280,7 @@ class Reader:
     def model_table(self, name: str, table: str) -> str:
         """SQL for a model's `ranks`, `lists` or `served`, over all of its cases in the scope."""
         each = [f"FROM {self.part_table(part, table)}" for part in self.model(name).evaluations]
-        rows = f"({' UNION ALL BY NAME '.join(each)})"
+        rows = f"({' UNION ALL BY NAME '.join([_EVERY_LIST_COLUMN] * (table == 'lists') + each)})"
         if not self.scope.span:
             return rows
         cases = f"SELECT case_no FROM cases WHERE {self.scope.condition}"

@@ -7,7 +7,6 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from recsys_core.store.manifest import SourceEntry
-from recsys_core.store.shown import canonical
 from recsys_core.store.sql import literal, scalar
 from recsys_core.store.tables import SOURCE_TABLES, declared_columns
 
@@ -35,8 +34,6 @@ def write_rows(db: DuckDBPyConnection, query: str, file: Path) -> int:
 def source_rows(db: DuckDBPyConnection, part: Path, table: str) -> str:
     """SQL for one table of the source in `part`."""
     rows = f"read_parquet({literal(source_file(part, table))}, hive_partitioning = false)"
-    if table == "recommendations":
-        return f"({canonical(f'FROM {rows}')})"
     return widened(db, table, rows)
 
 

@@ -42,6 +42,8 @@ SOURCE_TABLES = {
     "candidates": "item_id VARCHAR",
 }
 
+LIST_TABLES = ("recommendations", "outcomes")  # only their sources hold them: see `shown.py`
+
 # What each partition holds of its people. A part leaves out a table or a column in which it has
 # nothing, and reads as empty there.
 PARTITION_TABLES = {
@@ -85,4 +87,8 @@ def declared_columns(table: str) -> dict[str, str]:
 def create_source_tables(db: DuckDBPyConnection) -> None:
     """Create whichever canonical tables are still missing, empty."""
     for name, columns in SOURCE_TABLES.items():
-        db.execute(f"CREATE TABLE IF NOT EXISTS {name} ({columns})")
+        db.execute(
+            f"CREATE {'TEMP' * (name in LIST_TABLES)} TABLE IF NOT EXISTS {name} ({columns})"
+        )
+    for name in LIST_TABLES:
+        db.execute(f"CREATE TEMP VIEW IF NOT EXISTS typed_{name} AS FROM {name}")

@@ -9,21 +9,19 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from recsys_core.errors import ReclensError
-from recsys_core.store.shown import TYPED, canonical, typed
 from recsys_core.store.sql import literal, quoted
 from recsys_core.store.tables import PARTITION_TABLES, declared_columns
 
 TABLES_FILE = "tables.duckdb"
+_OF_CASES = ("cases", "targets", "allowed", "profiles", "runs")
 # How an update supersedes earlier rows: by table, the update's own table that has their keys.
 # Earlier holdings and sentences stay, since only rows that are superseded lead to them.
 _SUPERSEDED_BY = {
     **dict.fromkeys(("log", "people", "sessions"), ("superseded_people", ["person"])),
-    **dict.fromkeys(("cases", "targets", "allowed", "profiles"), ("superseded_cases", ["case_no"])),
-    **dict.fromkeys(("recommendations", "outcomes"), ("superseded_cases", ["user_id", "case_id"])),
+    **dict.fromkeys(_OF_CASES, ("superseded_cases", ["case_no"])),
     "requests": ("requests", ["user_id", "case_id"]),
     "users": ("users", ["user_id"]),
 }
-_NO_IDS = "NULL::BIGINT AS user_id, NULL::BIGINT AS case_id"
 
 
 def attach(db: DuckDBPyConnection, folder: Path, part: str) -> None:
@@ -66,10 +64,7 @@ def union_queries(db: DuckDBPyConnection, parts: Sequence[str]) -> dict[str, str
                 selects[table].append(rows)
     for table in PARTITION_TABLES.keys() - selects.keys():
         selects[table].append(f"SELECT {', '.join(_empty_columns(table, []))} WHERE false")
-    queries = {table: " UNION ALL BY NAME ".join(each) for table, each in selects.items()}
-    if shown := queries.get("recommendations"):
-        queries |= {"recommendations": canonical(shown), TYPED: typed(shown)}
-    return queries
+    return {table: " UNION ALL BY NAME ".join(each) for table, each in selects.items()}
 
 
 def later_updates(stored: Mapping[str, Container[str]]) -> dict[str, list[str]]:
@@ -90,9 +85,8 @@ def current_rows(table: str, query: str, updates: Sequence[str]) -> str | None:
         f"SELECT {', '.join(keys)} FROM {quoted(u)}.{source}" for u in updates
     )
     same = f"own.{keys[0]} = later.{keys[0]}"
-    if len(keys) > 1:  # either may be missing, and shown items' may be stored as numbers
-        query = f"FROM ({query}) UNION ALL BY NAME (SELECT {_NO_IDS} WHERE false)"
-        same = " AND ".join(f"own.{k}::VARCHAR IS NOT DISTINCT FROM later.{k}" for k in keys)
+    if len(keys) > 1:  # either may be missing
+        same = " AND ".join(f"own.{k} IS NOT DISTINCT FROM later.{k}" for k in keys)
     return f"SELECT own.* FROM ({query}) own ANTI JOIN ({later}) later ON {same}"
 
 

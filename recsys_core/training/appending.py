@@ -19,7 +19,6 @@ from recsys_core.store.folder import NewPart, Store
 from recsys_core.store.kept_rows import KeptRows
 from recsys_core.store.manifest import DataSummary, Manifest, Note
 from recsys_core.store.reader import Reader
-from recsys_core.store.shown import make_editable
 from recsys_core.store.tables import TEST
 from recsys_core.training.fitting import Fit
 from recsys_core.training.importing import keep_source, with_logged_models
@@ -166,12 +165,10 @@ def _read_new_rows(
         log = read_sources(db, sources.model_copy(update={"earlier": manifest.data}))
         for earlier in manifest.data.sources:
             merging.check_fields(earlier.fields, log.fields)
-        make_editable(db)
         if manifest.forgotten.digests:
             merging.drop_forgotten(db, manifest.forgotten.sql(), log)
         merging.match_spellings(db, kept, labels, log)
         merging.drop_kept_rows(db, kept, len(manifest.data.sources) + 1, log)
-        merging.narrow_shown(db, "recommendations")
         source = keep_source(db, new_part("source"), log)
     return Addition(source, part.name, log)
 

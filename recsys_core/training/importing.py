@@ -27,10 +27,10 @@ from recsys_core.store.folder import NewPart, Store
 from recsys_core.store.inputs import read_inputs
 from recsys_core.store.manifest import DataEntry, Manifest, Note, SourceEntry, utc_time
 from recsys_core.store.reader import open_tables
-from recsys_core.store.shown import stored_table
+from recsys_core.store.shown import keep_edited_lists
 from recsys_core.store.source_events import EVENTS, are_events_kept
 from recsys_core.store.sources import write_source
-from recsys_core.store.tables import SOURCE_TABLES
+from recsys_core.store.tables import LIST_TABLES, SOURCE_TABLES
 from recsys_core.training.logged import logged_models
 
 LEAST_MEMORY = 1_000_000_000
@@ -78,7 +78,7 @@ def imported_manifest(
     new_part: Callable[[str], NewPart],
 ) -> Manifest:
     zone = options.get("time_zone") or "UTC"
-    with open_tables(part.folder.parent, [part.name, *built.partitions]) as db:
+    with open_tables(part.folder.parent, [part.name, *built.partitions], sources=sources) as db:
         summary = summarise(
             db, built, has_clicks=log.has_clicks, time_zone=zone, item_codes=log.item_codes
         )
@@ -106,10 +106,9 @@ def store_data_check(db: DuckDBPyConnection) -> None:
 
 
 def keep_source(db: DuckDBPyConnection, part: NewPart, log: ImportLog) -> SourceEntry:
-    tables = {table: table for table in SOURCE_TABLES} | {"recommendations": stored_table(db)}
-    if are_events_kept(db):
-        del tables[EVENTS]
-    source = write_source(db, part.folder, {name: f"FROM {each}" for name, each in tables.items()})
+    keep_edited_lists(db, part.folder)
+    kept = [*LIST_TABLES, *[EVENTS] * are_events_kept(db)]
+    source = write_source(db, part.folder, {t: f"FROM {t}" for t in SOURCE_TABLES if t not in kept})
     return source.model_copy(update={"fields": log.fields, "date_orders": sorted(log.date_orders)})
 
 

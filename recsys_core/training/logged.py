@@ -2,32 +2,41 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import chain, pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from duckdb import DuckDBPyConnection, DuckDBPyRelation
+from duckdb import DuckDBPyConnection
 
 from recsys_core.arrays import Array
 from recsys_core.cases.loading import load_cases, load_vocabulary
 from recsys_core.cases.ordering import order_by
 from recsys_core.cases.ragged import first_of_run, run_starts
-from recsys_core.cases.request_keys import same_request
+from recsys_core.cases.request_rows import ShownRows
 from recsys_core.cases.requests import request_period
+from recsys_core.memory import disk_folder
 from recsys_core.metrics.ranking import pair_tie_keys
 from recsys_core.models.scoring import chunk_size
 from recsys_core.store.folder import NewPart
 from recsys_core.store.manifest import ModelEntry
 from recsys_core.store.reader import Reader
-from recsys_core.store.shown import TYPED, with_typed_ids
 from recsys_core.store.sql import literal, scalar
 from recsys_core.training.outcomes import LIST_DEPTH, Outcomes, write_outcomes
 
 UNNAMED = "logged"
 DEEPEST_RANK = 10**6
 ROWS_AT_ONCE = 500_000
+_SYSTEM = f"coalesce(model, {literal(UNNAMED)})"
+
+
+def system_names(db: DuckDBPyConnection) -> list[str]:
+    query = f"SELECT DISTINCT {_SYSTEM} FROM runs ORDER BY 1"
+    return [name for (name,) in db.execute(query).fetchall()]
 
 
 def logged_models(
@@ -40,63 +49,73 @@ def logged_models(
 
     An append judges only the requests `among` some, and reads their ranks as `earlier` were.
     """
+    if not reader.summary.requests:
+        return {}
     entry = ModelEntry(origin="logged", data_fingerprint=reader.manifest.data.fingerprint)
-    asked = f"cases WHERE period = {request_period(reader.summary.task)} AND {among}"
-    system = f"coalesce(model, {literal(UNNAMED)})"
-    with reader.cursor() as db:
-        keys = f"(SELECT case_no, case_id, person FROM {asked}) LEFT JOIN people USING (person)"
-        requests = with_typed_ids(db, keys, "user_id", "case_id")
-        items = with_typed_ids(db, "(SELECT item, item_id FROM catalogue)", "item_id")
     # An arm answers for its own requests. Any other system misses where it has no list.
     numbers = None
     if "arms" not in reader.summary.has:
+        asked = f"cases WHERE period = {request_period(reader.summary.task)} AND {among}"
         numbers = np.sort(reader.arrays(f"SELECT case_no FROM {asked}")["case_no"])
     models = {}
-    for name, scores, propensities in reader.rows(
-        f"SELECT {system}, count(score), count(propensity) FROM {TYPED} GROUP BY 1 ORDER BY 1"
-    ):
-        more = ", score" * bool(scores) + ", propensity" * bool(propensities)
-        rows = f"""SELECT case_no, item, rank {more}
-                   FROM {TYPED} lists JOIN {items} USING (item_id)
-                   JOIN {requests} judged ON {same_request("lists", "judged")}
-                   WHERE {system} = {literal(name)}"""
-        own = earlier[name].model_copy(update={"notes": []}) if earlier else entry
-        models[name] = evaluate_lists(reader, rows, numbers, own, new_part())
+    with reader.cursor() as db, TemporaryDirectory(prefix="reclens-", dir=disk_folder()) as scratch:
+        shown = ShownRows(db, f"FROM runs WHERE {among}", Path(scratch))
+        for name in system_names(db):
+            runs = f"FROM runs WHERE {among} AND {_SYSTEM} = {literal(name)}"
+            own = earlier[name].model_copy(update={"notes": []}) if earlier else entry
+            models[name] = _evaluate(reader, db, runs, shown.of, numbers, own, new_part())
     return models
 
 
 def evaluate_lists(
+    reader: Reader, rows: pd.DataFrame, numbers: Array, entry: ModelEntry, part: NewPart
+) -> ModelEntry:
+    """Judge `rows` on the cases with these `numbers`. Returns `entry` with that.
+
+    `rows` has `case_no`, `item` (a code), `rank` and perhaps `score`, either of which may be
+    missing. What was shown was eligible, so such lists stand. Imported scores are cut to the
+    eligible items that have a rank or a score, like those of every other model.
+    """
+    with reader.cursor(handed=rows) as db:
+        db.execute("CREATE TEMP TABLE given AS SELECT *, 1 AS length FROM handed ORDER BY case_no")
+
+        def read(runs: str) -> pd.DataFrame:
+            return db.sql(f"SELECT * EXCLUDE (length) REPLACE (rank::DOUBLE AS rank) {runs}").df()
+
+        return _evaluate(reader, db, "FROM given WHERE true", read, numbers, entry, part)
+
+
+def _evaluate(
     reader: Reader,
-    rows: pd.DataFrame | str,
+    db: DuckDBPyConnection,
+    runs: str,
+    read: Callable[[str], pd.DataFrame],
     numbers: Array | None,
     entry: ModelEntry,
     part: NewPart,
 ) -> ModelEntry:
-    """Judge `rows` on the cases with these `numbers`, or on their own. Returns `entry` with that.
-
-    `rows`, a table or a query, has `case_no`, `item` (a code), `rank` and perhaps `score`, either
-    of which may be missing. What was shown was eligible, so such lists stand. Imported scores are
-    cut to the eligible items that have a rank or a score, like those of every other model.
-    """
-    started = time.monotonic()
-    as_shown = entry.origin != "scores"
-    query, frames = (rows, {}) if isinstance(rows, str) else ("FROM handed", {"handed": rows})
+    """`runs` is a query that ends in a condition, and `read` gives the rows of such a query."""
+    started, as_shown = time.monotonic(), entry.origin != "scores"
+    lists = db.sql(
+        f"""SELECT case_no, sum(length)::INTEGER AS length, min(rank)::DOUBLE AS rank
+            {runs} GROUP BY case_no"""
+    ).df()
+    order = order_by(lists["case_no"].to_numpy())
+    listed, ends = lists["case_no"].to_numpy()[order], np.cumsum(lists["length"].to_numpy()[order])
+    numbers = listed if numbers is None else numbers
+    cuts = np.searchsorted(numbers, listed[run_starts(ends // ROWS_AT_ONCE)])
+    is_more = entry.origin == "logged" and entry.evaluations
+    firsts = pd.Series([entry.first_rank], dtype=float) if is_more else lists["rank"]
+    start = _first_place(db, runs, firsts) if as_shown else None
+    del lists, order, ends, firsts
     counts: Counter[str] = Counter()
-    with reader.cursor(**frames) as db:
-        order = "case_no, rank" + ", score DESC" * ("score" in db.sql(query).columns)
-        db.execute(f"CREATE TEMP TABLE given AS FROM ({query}) ORDER BY {order}")
-        firsts = db.sql("SELECT case_no, min(rank)::DOUBLE AS rank FROM given GROUP BY 1").df()
-        numbers = np.sort(firsts["case_no"]) if numbers is None else numbers
-        is_more = entry.origin == "logged" and entry.evaluations
-        ranks = pd.Series([entry.first_rank], dtype=float) if is_more else firsts["rank"]
-        start = _first_place(db, ranks) if as_shown else None
-        del firsts, ranks
-        batches = (
-            _outcomes(reader, some, own, start, counts, as_shown=as_shown)
-            for some, own in _batches(db, numbers)
-        )
-        with part.connect() as new:
-            write_outcomes(new, batches)
+
+    def judge(own: Array) -> Outcomes:
+        rows = read(f"{runs} AND case_no BETWEEN {own[0]} AND {own[-1]}")
+        return _outcomes(reader, _in_order(rows), own, start, counts, as_shown=as_shown)
+
+    with part.connect() as new:
+        write_outcomes(new, _one_ahead(judge, filter(len, np.split(numbers, cuts[1:]))))
     finished = {
         "evaluations": [part.name],
         "first_rank": start,
@@ -107,33 +126,22 @@ def evaluate_lists(
     return entry.model_copy(update=finished)
 
 
-def _first_place(db: DuckDBPyConnection, firsts: pd.Series) -> int | None:
+def _first_place(db: DuckDBPyConnection, runs: str, firsts: pd.Series) -> int | None:
     """The rank of the first place, from each list's lowest. None if the ranks only give an order.
 
     They are places if they are whole numbers, with lists that start at 1 or at 0.
     """
     start = firsts.quantile(0.05, interpolation="lower")
-    odd = f"SELECT true FROM given WHERE rank NOT BETWEEN 0 AND {DEEPEST_RANK} OR rank % 1 <> 0"
-    return int(start) if start in (0, 1) and not scalar(db, f"{odd} LIMIT 1") else None
+    odd = f"rank NOT BETWEEN 0 AND {DEEPEST_RANK + 1} - length OR rank % 1 <> 0"
+    are_places = start in (0, 1) and not scalar(db, f"SELECT true {runs} AND ({odd}) LIMIT 1")
+    return int(start) if are_places else None
 
 
-def _batches(db: DuckDBPyConnection, numbers: Array) -> Iterator[tuple[pd.DataFrame, Array]]:
-    """The sorted rows of `given`, in whole lists, each time with the cases that they span."""
-    cuts = db.sql(
-        f"SELECT DISTINCT case_no FROM given WHERE (rowid + 1) % {ROWS_AT_ONCE} = 0"
-    ).fetchnumpy()["case_no"]
-    for first, stop in pairwise(np.unique([0, *np.searchsorted(numbers, cuts), len(numbers)])):
-        rows = db.sql(
-            f"""SELECT * REPLACE (rank::DOUBLE AS rank) FROM given
-                WHERE case_no BETWEEN {numbers[first]} AND {numbers[stop - 1]}"""
-        )
-        yield _frame(rows), numbers[first:stop]
-
-
-def _frame(rows: DuckDBPyRelation) -> pd.DataFrame:
-    """Several times sooner than `df` gives it."""
-    columns = rows.fetchnumpy().items()
-    return pd.DataFrame({name: np.ma.filled(each, np.nan) for name, each in columns}, copy=False)
+def _one_ahead(judge: Callable[[Array], Outcomes], batches: Iterable[Array]) -> Iterator[Outcomes]:
+    """The next batch is judged while this one is written."""
+    with ThreadPoolExecutor(1) as thread:
+        started = (thread.submit(judge, batch) for batch in batches)
+        yield from (each.result() for each, _ in pairwise(chain(started, [None])) if each)
 
 
 def _outcomes(
@@ -148,7 +156,7 @@ def _outcomes(
     """Of sorted `rows`. It adds what it mends to `counts`."""
     is_unscored = _is_unscored(rows)
     fate = "put last in their lists" if as_shown else "left out"
-    counts[f"Rows with a missing rank or score, {fate}"] += int(is_unscored.sum())
+    counts[f"Rows with a missing rank or score, {fate}"] += np.count_nonzero(is_unscored)
     if not as_shown:
         rows = rows[~is_unscored]
         is_eligible = _is_eligible(reader, rows, numbers)
@@ -159,15 +167,25 @@ def _outcomes(
     counts["Duplicate items in a list, kept in their first place only"] += len(rows) - len(distinct)
     rows, tied = _break_ties(reader, distinct)
     counts["Rows with a tied rank or score, put in a fixed random order"] += tied
-    lists = rows.assign(rank=_places(rows, start))
-
-    listed = np.diff(np.searchsorted(lists["case_no"], numbers), append=len(lists))
+    owners = rows["case_no"].to_numpy()
+    firsts = np.flatnonzero(run_starts(owners))
+    listed = np.zeros(len(numbers), np.int32)
+    listed[np.searchsorted(numbers, owners[firsts])] = np.diff(firsts, append=len(rows))
     counts["Cases with no list, each a miss"] += int((listed == 0).sum())
+    lists = rows.assign(rank=_places(rows, listed, start))
     return Outcomes(
-        ranks=_target_ranks(reader, lists, numbers),
+        ranks=_target_ranks(reader, lists, numbers, listed),
         lists=lists if as_shown else lists[lists["rank"] <= LIST_DEPTH],
         served=pd.DataFrame({"case_no": numbers, "listed": listed, "fallback": False}),
     )
+
+
+def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
+    """By `_order_keys`, as most rows already are."""
+    is_later = np.zeros(max(len(rows) - 1, 0), bool)
+    for key in reversed(keys := _order_keys(rows)):
+        is_later = (key[:-1] > key[1:]) | (is_later & (key[:-1] == key[1:]))
+    return rows.iloc[order_by(*keys)] if is_later.any() else rows
 
 
 def _is_unscored(rows: pd.DataFrame) -> Array:
@@ -209,29 +227,38 @@ def _break_ties(reader: Reader, rows: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     return rows.iloc[order], int((is_tied & ~_is_unscored(rows)).sum())
 
 
-def _places(rows: pd.DataFrame, start: int | None) -> Array:
+def _places(rows: pd.DataFrame, listed: Array, start: int | None) -> Array:
     """Each row's place in its list, from 1. With a `start`, the gaps in the ranks are kept."""
-    owners = rows["case_no"].to_numpy()
-    places = np.arange(1, len(rows) + 1) - first_of_run(run_starts(owners))
-    if start is not None and (skipped := np.fmax(rows["rank"] - (places - 1 + start), 0)).any():
-        places += skipped.groupby(owners).cummax().to_numpy(np.int64)
-    return places.astype(np.int32)
+    before = np.repeat(np.cumsum(listed, dtype=np.int32) - listed, listed)
+    places = np.arange(1, len(rows) + 1, dtype=np.int32) - before
+    if start is not None and ((skipped := rows["rank"] - (places - 1 + start)) > 0).any():
+        places += np.fmax(skipped, 0).groupby(before).cummax().to_numpy(np.int32)
+    return places
 
 
-def _target_ranks(reader: Reader, lists: pd.DataFrame, numbers: Array) -> pd.DataFrame:
+def _target_ranks(
+    reader: Reader, lists: pd.DataFrame, numbers: Array, listed: Array
+) -> pd.DataFrame:
     span = f"case_no BETWEEN {numbers[0]} AND {numbers[-1]}"
     in_history = """EXISTS (FROM log WHERE log.person = cases.person AND log.item = targets.item
                             AND log.event >= cases.start AND log.event < cases.stop)"""
+    has_log = reader.remember("has log", lambda: bool(reader.rows("FROM log LIMIT 1")))
     found = reader.arrays(
-        f"""SELECT case_no, person, item,
-                   {in_history if reader.rows("FROM log LIMIT 1") else "false"} AS in_history
+        f"""SELECT case_no, person, item, {in_history if has_log else "false"} AS in_history
             FROM targets JOIN cases USING (case_no) WHERE {span}"""
     )
     targets = pd.DataFrame(found)[np.isin(found["case_no"], numbers)]
+    owners, items = np.searchsorted(numbers, targets["case_no"]), targets["item"].to_numpy()
+    # With a bit for each of a case's targets, few of its other items need looking up.
+    bits = np.zeros(len(numbers), np.int32)
+    np.bitwise_or.at(bits, owners, 1 << (items & 31))
+    likely = lists.iloc[
+        np.flatnonzero(np.repeat(bits, listed) & 1 << (lists["item"].to_numpy() & 31))
+    ]
     ranks = np.zeros(len(targets) + 1, np.int32)  # the last takes the items that are no target
-    ranks[pd.Index(_pairs(targets)).get_indexer(pd.Index(_pairs(lists)))] = lists["rank"]
-    owners, ranks = targets["case_no"].to_numpy(), ranks[:-1]
-    order = np.lexsort((targets["item"], ranks, ranks == 0, owners))
+    ranks[pd.Index(_pairs(targets)).get_indexer(pd.Index(_pairs(likely)))] = likely["rank"]
+    ranks = ranks[:-1]
+    order = order_by(owners, np.where(ranks, ranks, ranks.max(initial=0) + 1), items)
     nth = np.arange(1, len(order) + 1) - first_of_run(run_starts(owners[order]))
     return (
         targets.assign(rank=pd.arrays.IntegerArray(ranks, ranks == 0)).iloc[order].assign(nth=nth)

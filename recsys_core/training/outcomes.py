@@ -16,7 +16,7 @@ from recsys_core.models.scoring import AnyRanking, rankings
 from recsys_core.store.database import connect, limit_memory
 
 LIST_DEPTH = 50
-CHUNKS_PER_WRITE = 16  # a large catalogue has chunks of few cases, and each write has a price
+ROWS_PER_WRITE = 200_000  # a large catalogue has chunks of few cases, and each write has a price
 SECONDS_PER_WRITE = 1.0
 ROWS_PER_COMMIT = 2_000_000  # DuckDB keeps each appended DataFrame alive until then
 WRITER_BYTES = 300_000_000  # its buffers come on top of the reader's, and writing needs few
@@ -25,7 +25,7 @@ TABLES = {
     # A row per target. `rank` is NULL where the target was in no list.
     "ranks": """case_no INTEGER, person INTEGER, item INTEGER, rank INTEGER, nth INTEGER,
                 in_history BOOLEAN""",
-    "lists": "case_no INTEGER, rank INTEGER, item INTEGER, score DOUBLE, propensity DOUBLE",
+    "lists": "case_no INTEGER, rank INTEGER, item INTEGER",  # then any score or propensity
     # A row per case that the model is judged on. One with nothing `listed` is unserved, and a miss.
     "served": "case_no INTEGER, listed INTEGER, fallback BOOLEAN",
 }
@@ -87,6 +87,8 @@ def write_outcomes(
         db.execute(f"CREATE TABLE {table} ({columns})")
     done = held = 0
     for some in _gathered(chunks):
+        for name in (each for each in ("score", "propensity") if each in some[0].lists):
+            db.execute(f"ALTER TABLE lists ADD IF NOT EXISTS {name} DOUBLE")
         for table in TABLES:
             db.append(table, pd.concat([getattr(each, table) for each in some]), by_name=True)
         done += sum(len(each.served) for each in some)
@@ -102,7 +104,8 @@ def _gathered(chunks: Iterable[Outcomes]) -> Iterator[list[Outcomes]]:
     some, since = [], time.monotonic()
     for chunk in chunks:
         some.append(chunk)
-        if len(some) == CHUNKS_PER_WRITE or time.monotonic() - since > SECONDS_PER_WRITE:
+        rows = sum(len(each.lists) for each in some)
+        if rows >= ROWS_PER_WRITE or time.monotonic() - since > SECONDS_PER_WRITE:
             yield some
             some, since = [], time.monotonic()
     if some:

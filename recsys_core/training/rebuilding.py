@@ -101,7 +101,7 @@ def _rebuild(
         parts = [shared.name, *(renumbering.copy(p, new_part("cases")) for p in built.partitions)]
         outdated, has_lost_cases = db.sql("FROM outdated").df(), renumbering.has_lost_cases()
         next_case = max(firsts["case_no"], scalar(db, "SELECT max(code) + 1 FROM case_codes") or 0)
-    with open_tables(folder, parts) as db:
+    with open_tables(folder, parts, sources=sources) as db:
         summary = _summary(db, built, old.summary, added)
         changes = (
             updating.data_changes(db, parts, summary)

@@ -8,7 +8,6 @@ from recsys_core.cases.building import BuiltCases
 from recsys_core.cases.exclusion import exclude_items
 from recsys_core.cases.notes import Notes
 from recsys_core.cases.renumbering import Renumbering
-from recsys_core.cases.request_keys import same_request
 from recsys_core.cases.requests import request_period
 from recsys_core.cases.settings import CaseSettings
 from recsys_core.cases.summary import count_cases
@@ -17,15 +16,13 @@ from recsys_core.store.inputs import known_codes
 from recsys_core.store.kept_rows import KeptRows
 from recsys_core.store.manifest import DataSummary, SourceEntry, Update
 from recsys_core.store.reader import Reader
-from recsys_core.store.shown import TYPED
 from recsys_core.store.sql import literal, quoted, scalar
-from recsys_core.store.tables import TEST
-from recsys_core.training.logged import UNNAMED
+from recsys_core.store.tables import LIST_TABLES, TEST
+from recsys_core.training.logged import system_names
 from recsys_core.training.stored_evaluations import merge_from
 
 MAX_UPDATES = 5  # each adds a join to a query
 MAX_SUPERSEDED = 0.5  # outdated copies of cases, for each case; every query has to skip them
-_LISTS = ("recommendations", "outcomes")
 _BEFORE, _LATEST = "Before the latest appends: ", "Among the people of the latest append: "
 
 
@@ -77,14 +74,14 @@ class Updating:
         db = self._db
         exclude_items(db, self._settings.exclude_items, Notes(), must_occur=False)
         self._rows = sum(
-            scalar(db, f"SELECT count(*) FROM {t}") for t in ("source_events", _LISTS[0])
+            scalar(db, f"SELECT count(*) FROM {t}") for t in ("source_events", "recommendations")
         )
         is_new = self._is_new("source_events")
         self._new_events = scalar(db, f"SELECT count(*) FROM source_events WHERE {is_new}")
         earlier, task = f"source_events WHERE NOT {is_new}", self._old.summary.task
         self._sessions = count_sessions(db, earlier, task, self._basis.goal_actions)
         if not self._has_events:  # only those with a request here are written again
-            asking = " UNION ".join(f"SELECT user_id FROM {table}" for table in _LISTS)
+            asking = " UNION ".join(f"SELECT user_id FROM {table}" for table in LIST_TABLES)
             db.execute(
                 f"""DELETE FROM before_people WHERE (user_id IN ({asking})) IS NOT TRUE;
                     INSERT INTO superseded_people SELECT person FROM before_people"""
@@ -113,16 +110,17 @@ class Updating:
         had_goal, gap = bool(basis.goal_actions), self._settings.task_gap_days
         _require(bool(built.basis.goal_actions) == had_goal, "these are the first purchases")
         _require(built.settings.task_gap_days == gap, "the task gap had to be chosen")
-        earlier = "(FROM before_cases LEFT JOIN before_people USING (person))"
+        if self._logged:
+            db.execute(
+                f"""INSERT INTO outdated SELECT case_no FROM before_cases WHERE case_no IN (
+                        SELECT code FROM new_runs JOIN case_codes ON rebuilt = case_no
+                        WHERE {self._is_new("recommendations", "row + length - 1")})
+                    EXCEPT FROM outdated"""
+            )
         db.execute(
-            f"""INSERT INTO outdated SELECT case_no FROM {earlier} own
-                SEMI JOIN (FROM recommendations WHERE {self._is_new("recommendations")}) shown
-                  ON {same_request("own", "shown")}
-                WHERE period = {request_period(self._old.summary.task)} EXCEPT FROM outdated;
-
-                CREATE TABLE superseded_cases AS
-                SELECT case_no, user_id, case_id, case_no IN (FROM outdated) AS is_outdated
-                FROM {earlier} ORDER BY case_no;
+            """CREATE TABLE superseded_cases AS
+                SELECT case_no, case_no IN (FROM outdated) AS is_outdated
+                FROM before_cases ORDER BY case_no;
 
                 INSERT INTO used_items FROM old_used_items EXCEPT FROM used_items"""
         )
@@ -130,8 +128,7 @@ class Updating:
             db.execute(
                 f"""INSERT INTO superseded_people
                     FROM {part}.superseded_people EXCEPT FROM superseded_people;
-                    INSERT INTO superseded_cases SELECT * REPLACE (false AS is_outdated)
-                    FROM {part}.superseded_cases
+                    INSERT INTO superseded_cases SELECT case_no, false FROM {part}.superseded_cases
                     ANTI JOIN superseded_cases own USING (case_no)"""
             )
 
@@ -140,9 +137,8 @@ class Updating:
     ) -> dict[str, Any]:
         """`db` has the views of the update's `parts` alone, and `own` is their summary."""
         old = self._old.summary
-        systems = db.sql(f"SELECT DISTINCT coalesce(model, {literal(UNNAMED)}) FROM {TYPED}")
-        names = {name for (name,) in systems.fetchall()}
-        _require(names == set(self._logged), "a system is new")
+        if own.requests:
+            _require(set(system_names(db)) == set(self._logged), "a system is new")
         _require(
             ("arms" in own.has) == ("arms" in old.has), "the systems may now be arms, or no longer"
         )
@@ -174,9 +170,9 @@ class Updating:
         _require(kinds <= earlier, "these are the first rows of their kind")
         _require("source_eligible" not in source.sha256, "the rows say what cases may be offered")
         _require(not kept.lacks("source_events", "time"), "the events have no times")
-        has_ids = not any(kept.lacks(table, "case_id") for table in _LISTS)
+        has_ids = not any(kept.lacks(table, "case_id") for table in LIST_TABLES)
         _require(has_ids, "some lists or choices have no case_id")
-        is_mixed = all(any(test(t, "time") for t in _LISTS) for test in (kept.has, kept.lacks))
+        is_mixed = all(any(test(t, "time") for t in LIST_TABLES) for test in (kept.has, kept.lacks))
         _require(not is_mixed, "some lists or choices have no time")
 
     def _samples(self) -> list[int]:
@@ -192,9 +188,9 @@ class Updating:
             ]
         return [number for query in queries for (number,) in self._reader.rows(query)]
 
-    def _is_new(self, table: str) -> str:
+    def _is_new(self, table: str, row: str = "row") -> str:
         first = scalar(self._db, f"SELECT min(row) FROM {self._added.rows(table)}")
-        return "false" if first is None else f"row >= {first}"
+        return "false" if first is None else f"{row} >= {first}"
 
     def _counts(self, db: DuckDBPyConnection, prefix: str) -> dict[str, int]:
         """Those of the summary that are sums over people."""

@@ -11,6 +11,7 @@ import pytest
 
 from recsys_core import Who, Workspace
 from recsys_core.errors import InputError
+from recsys_core.store.manifest import FORMAT_VERSION
 from tests.store.figures import figures
 
 
@@ -62,7 +63,7 @@ def test_format_1_reads_the_same_before_and_after_it_is_migrated(whole, name):
 
     with Workspace(folder).store.update():
         pass
-    assert stored_format(folder) == 2
+    assert stored_format(folder) == FORMAT_VERSION
     assert not (folder / "parts").stat().st_mode & 0o077
     assert figures(Workspace(folder)) == expected
 
@@ -89,7 +90,7 @@ def test_a_kill_at_any_point_of_the_migration_loses_nothing(whole):
     while subprocess.call([sys.executable, "-c", DIE_AT_CHANGE, folder, str(kills)]) == 9:
         assert Workspace(folder).reader.manifest == migrated
         kills += 1
-    assert kills > 3 and stored_format(folder) == 2
+    assert kills > 3 and stored_format(folder) == FORMAT_VERSION
     assert figures(Workspace(folder)) == expected
 
 
