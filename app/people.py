@@ -1,6 +1,8 @@
 """Choosing whose case to show. A link or a search never opens on someone else."""
 
 from collections import Counter
+from collections.abc import Iterable
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -11,7 +13,15 @@ from app.context import cached, workspace
 from app.text import counted, notice, plain
 from recsys_core import Who, Workspace
 from recsys_core.api.lists_display import IN_TRAINING
-from recsys_core.api.recommending import CaseView, Interest, data_name, latest_case, latest_requests
+from recsys_core.api.recommending import (
+    CaseView,
+    Interest,
+    data_name,
+    is_user,
+    latest_case,
+    latest_cases_of,
+    latest_requests,
+)
 from recsys_core.errors import InputError
 
 _REQUESTS = {"chosen": "Requests that led to a choice", "requests": "The latest requests"}
@@ -112,23 +122,29 @@ def _browse() -> pd.DataFrame:
 
 def _pick_case(found: tuple[Who, CaseView] | None, cases: pd.DataFrame) -> None:
     """One of the browsed cases. Someone who is not among them has their own cases listed first."""
-    choices, shown = _case_choices(cases), None
+    rows, shown = cases.to_dict("records"), None
+    choices = _case_choices(rows)
     if found:
         who, view = found
         shown = who if view.number is None else Who(case=view.number)
         if who not in choices and view.user_id is not None:
-            both = pd.concat([cached(Workspace.cases_of)(view.user_id), cases])
-            choices = _case_choices(both.drop_duplicates("case"))
+            both = _own_cases(view.user_id) + rows
+            choices = _case_choices({row["case"]: row for row in both}.values())
         if shown not in choices:
             choices = {shown: view.title} | choices
     pick("Case", choices, shown, lambda who: _select(who or Who()), key="person")
 
 
-def _case_choices(cases: pd.DataFrame) -> dict[Who, str]:
+@cached
+def _own_cases(opened: Workspace, user: str) -> list[dict[str, Any]]:
+    return list(latest_cases_of(opened, user).to_dict("records"))
+
+
+def _case_choices(cases: Iterable[dict[str, Any]]) -> dict[Who, str]:
     # A select box tells its options apart by their text, and one user may have two alike.
     seen: Counter[str] = Counter()
     choices = {}
-    for row in cases.to_dict("records"):
+    for row in cases:
         label = row["title"] + f" · after {counted(row['events'], 'event')}" * bool(row["events"])
         seen[label] += 1
         choices[Who(case=int(row["case"]))] = label + f" ({seen[label]})" * (seen[label] > 1)
@@ -147,8 +163,8 @@ def _matches(text: str) -> dict[Who, str]:
 def _find() -> None:
     """A user's id comes before a session's. Anything but an exact id leads to suggestions."""
     if typed := st.session_state["search"].strip():
-        matches = _matches(typed)
-        is_session = Who(user=typed) not in matches and any(m.session == typed for m in matches)
+        matches = {} if is_user(workspace(), typed) else _matches(typed)
+        is_session = any(match.session == typed for match in matches)
         _select(Who(session=typed) if is_session else Who(user=typed))
 
 

@@ -4,19 +4,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from recsys_core.cases import cohorts as saved
 from recsys_core.cases.describing import (
+    TITLE_COLUMNS,
     CaseView,
     attribute_texts,
-    case_titles,
     describe_case,
     has_stored_list,
     item_table,
+    titles_of,
 )
-from recsys_core.cases.loading import latest_numbers
-from recsys_core.cases.lookup import Who, load_case
+from recsys_core.cases.loading import latest_numbers, sql_among
+from recsys_core.cases.lookup import Who, load_case, person_of
 from recsys_core.cases.requests import request_period
 from recsys_core.errors import InputError, ModelError
 from recsys_core.evaluation import browsing
@@ -139,11 +141,21 @@ def browse(
 
 def cases_of(workspace: "Workspace", user: str, limit: int = 20) -> pd.DataFrame:
     """A user's cases, the latest first: `case`, `title`, `events`, `time`, `request`, `choices`."""
-    return _cases(workspace, "person = (SELECT person FROM people WHERE user_id = ?)", limit, user)
+    found = latest_cases_of(workspace, user, limit)
+    among, wanted = sql_among("case_no", np.sort(found["case"]))
+    chosen = workspace.reader.frame(f"SELECT case_no FROM targets WHERE {among}", wanted=wanted)
+    counts = chosen["case_no"].value_counts().reindex(found["case"], fill_value=0)
+    return found.assign(choices=counts.to_numpy())
+
+
+def latest_cases_of(workspace: "Workspace", user: str, limit: int = 20) -> pd.DataFrame:
+    """`cases_of` without the `choices`, which take longest to read."""
+    person = person_of(workspace.reader, user)
+    return _cases(workspace, "false" if person is None else f"person = {person}", limit)
 
 
 def latest_requests(workspace: "Workspace", *, with_choice: bool, limit: int = 20) -> pd.DataFrame:
-    """In the columns of `cases_of`."""
+    """In the columns of `latest_cases_of`."""
     chosen = " AND case_no IN (SELECT case_no FROM targets)" if with_choice else ""
     return _cases(workspace, f"period = {request_period(workspace.summary().task)}{chosen}", limit)
 
@@ -155,6 +167,10 @@ def latest_case(workspace: "Workspace") -> Who:
 def data_name(workspace: "Workspace") -> str:
     """Short, for a link. It changes when an import numbers the cases anew."""
     return workspace.reader.manifest.data.fingerprint[:6]
+
+
+def is_user(workspace: "Workspace", text: str) -> bool:
+    return person_of(workspace.reader, text) is not None
 
 
 def search(workspace: "Workspace", text: str, limit: int = 10) -> pd.DataFrame:
@@ -183,18 +199,16 @@ def save_cohort(
     saved.save_cohort(workspace.store, name, cases, description)
 
 
-def _cases(workspace: "Workspace", condition: str, limit: int, *values: str) -> pd.DataFrame:
+def _cases(workspace: "Workspace", condition: str, limit: int) -> pd.DataFrame:
     reader = workspace.reader
     found = reader.frame(
-        f"""SELECT case_no AS "case", stop - start AS events, time,
-                   period = {request_period(reader.summary.task)} AS request,
-                   (SELECT count(*) FROM targets WHERE case_no = latest.case_no) AS choices
-            FROM (FROM cases WHERE {condition} ORDER BY time DESC, case_no DESC LIMIT ?) latest
-            ORDER BY time DESC, case_no DESC""",
-        [*values, limit],
+        f"""SELECT {TITLE_COLUMNS}, stop - start AS events, time,
+                   period = {request_period(reader.summary.task)} AS request
+            FROM cases WHERE {condition} ORDER BY time DESC, case_no DESC LIMIT ?""",
+        [limit],
     )
-    found.insert(1, "title", case_titles(reader, found["case"].to_numpy()))
-    return found
+    found.insert(1, "title", titles_of(reader, found))
+    return found.rename(columns={"case_no": "case"})[["case", "title", "events", "time", "request"]]
 
 
 def _live_list(cache: ModelCache, who: Who, model: str, k: int) -> pd.DataFrame:

@@ -10,12 +10,16 @@ import pandas as pd
 from recsys_core.arrays import Array
 from recsys_core.cases.batch import Cases
 from recsys_core.cases.events import Events
+from recsys_core.cases.loading import sql_among
 from recsys_core.cases.lookup import Who, read_profile
 from recsys_core.cases.requests import request_period
 from recsys_core.cases.vocabulary import FIELDS, Vocabulary, pick
 from recsys_core.ingest.events import is_return
 from recsys_core.messages import counted, listed
 from recsys_core.store.reader import Reader
+
+TITLE_COLUMNS = """case_no, period, coalesce(case_id, '') AS case_id,
+                   coalesce(person, -1) AS person, coalesce(session, -1) AS session"""
 
 
 @dataclass(frozen=True)
@@ -125,32 +129,43 @@ def _request(
 
 def has_stored_list(reader: Reader, model: str, number: int) -> bool:
     """Whether the model is judged on this case, if only with an empty list."""
-    query = f"FROM {reader.model_table(model, 'served')} WHERE case_no = ?"
-    return bool(reader.rows(query, [number]))
+    query = f"FROM {reader.model_table(model, 'served')} WHERE case_no = {int(number)}"
+    return reader.remember(query, lambda: bool(reader.rows(query)))
 
 
 def case_titles(reader: Reader, numbers: Array) -> list[str]:
     """What to call each of these cases: its user, its session or request, or both."""
+    among, wanted = sql_among("case_no", np.unique(numbers))
+    cases = reader.arrays(f"SELECT {TITLE_COLUMNS} FROM cases WHERE {among}", wanted=wanted)
+    titles = dict(zip(cases["case_no"], titles_of(reader, cases), strict=True))
+    return [titles[number] for number in numbers]
+
+
+def titles_of(reader: Reader, cases: Mapping[str, Array]) -> list[str]:
+    """`case_titles` from the `TITLE_COLUMNS` of some cases."""
     task = reader.summary.task
-    rows = reader.rows(
-        """WITH chosen AS (FROM cases WHERE case_no IN (SELECT unnest($1::INTEGER[])))
-           SELECT case_no, user_id, session_id, if(period = $2, case_id, NULL) FROM chosen
-           LEFT JOIN (FROM people SEMI JOIN chosen USING (person)) USING (person)
-           LEFT JOIN (FROM sessions SEMI JOIN chosen USING (session)) USING (session)""",
-        [np.asarray(numbers).tolist(), request_period(task)],
-    )
+    users = _ids(reader, "people", "person", "user_id", cases["person"])
+    sessions = _ids(reader, "sessions", "session", "session_id", cases["session"])
     is_session = task.traits.history == "session" or task.traits.has_baskets
-    titles = {}
-    for number, user, session, request in rows:
+    titles = []
+    rows = zip(cases["case_no"], cases["period"], cases["case_id"], users, sessions, strict=True)
+    for number, period, request, user, session in rows:
         named = [f"user {user}"] if user else []
-        if request:
+        if request and period == request_period(task):
             # A request with no id of its own is named by its user and time.
             named.append(f"request {request.removeprefix(f'{user} ')}")
         elif session and (is_session or not user):
             named.append(f"{task.nouns.session} {session}")
         title = ", ".join(named) or f"anonymous visitor {number}"
-        titles[number] = title[0].upper() + title[1:]
-    return [titles[number] for number in numbers]
+        titles.append(title[0].upper() + title[1:])
+    return titles
+
+
+def _ids(reader: Reader, table: str, code: str, text: str, codes: Array) -> list[str | None]:
+    """By a query of its own, since a join would read most of a large table."""
+    among, wanted = sql_among(code, np.unique(codes))
+    ids = dict(reader.rows(f"SELECT {code}, {text} FROM {table} WHERE {among}", wanted=wanted))
+    return [ids.get(each) for each in codes.tolist()]
 
 
 def attribute_texts(attributes: Mapping[str, object]) -> list[str]:
@@ -162,9 +177,7 @@ def attribute_texts(attributes: Mapping[str, object]) -> list[str]:
 def item_labels(vocabulary: Vocabulary, items: Array) -> Array:
     """Each item's name, with its id if another item in the catalogue has that name. None for -1."""
     labels = pick(vocabulary.item_names, items)
-    names = pd.Series(vocabulary.item_names, dtype=object)
-    used = names[names.isin(labels)]
-    is_shared = pd.Index(labels, dtype=object).isin(used[used.duplicated()])
+    is_shared = vocabulary.has_namesake[items]
     labels[is_shared] += " (" + vocabulary.items.decode(items[is_shared]) + ")"
     return labels
 

@@ -17,6 +17,7 @@ from recsys_core.store.reader import Reader
 from recsys_core.store.tables import TEST
 
 SECONDS = "coalesce(epoch(time), 'nan')"
+MAX_LISTED = 500  # numbers that are written out in a query
 
 
 def load_vocabulary(reader: Reader, inputs: Inputs | None = None) -> Vocabulary:
@@ -161,6 +162,8 @@ def sql_among(column: str, numbers: Array) -> tuple[str, pd.DataFrame]:
     bounds = f"{column} BETWEEN {numbers[0]} AND {numbers[-1]}"
     if numbers[-1] - numbers[0] + 1 == len(numbers):
         return bounds, wanted
+    if len(numbers) <= MAX_LISTED:  # a list lets it skip the blocks between them too
+        return f"{column} IN ({', '.join(map(str, numbers))})", wanted
     return f"{bounds} AND {column} IN (SELECT number FROM wanted)", wanted
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from recsys_core.cache import size_of
 from recsys_core.cases.batch import Cases
 from recsys_core.cases.events import Events
 from recsys_core.cases.loading import encode_profiles, load_cases, load_vocabulary, read_events
@@ -15,6 +16,7 @@ from recsys_core.store.reader import Reader
 from recsys_core.store.tables import TEST
 
 MAX_TYPED_ITEMS = 10_000
+EVENT_BYTES = 200
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,24 @@ class Who:
     case: int | None = None
 
 
+@dataclass(frozen=True)
+class _Read:
+    case: Cases
+
+    @property
+    def nbytes(self) -> int:
+        """Without the vocabulary, which all cases share."""
+        case = self.case
+        return EVENT_BYTES * len(case.events) + size_of([case.earlier, case.allowed])
+
+
 def load_case(reader: Reader, who: Who) -> Cases:
+    """Kept, since a page asks several things of one case, each cheaper than reading it."""
+    key = "case", repr(who), reader.manifest.data.inputs.model_dump_json()
+    return reader.remember(key, lambda: _Read(_read_case(reader, who))).case
+
+
+def _read_case(reader: Reader, who: Who) -> Cases:
     if who.case is not None:
         if not reader.rows("FROM cases WHERE case_no = ?", [int(who.case)]):
             raise InputError(f"There is no case {who.case} in this workspace.")
@@ -73,11 +92,17 @@ def read_profile(reader: Reader, case: Cases) -> pd.DataFrame:
         return db.execute(query, [reader.summary.last_time, case.user_id[0]]).df().iloc[:, 1:]
 
 
+def person_of(reader: Reader, user: str) -> int | None:
+    """Kept, since finding it reads every user's id."""
+    query = "SELECT min(person) FROM people WHERE user_id = ?"
+    person: int | None = reader.remember((query, user), lambda: reader.rows(query, [user])[0][0])
+    return person
+
+
 def _person(reader: Reader, user: str) -> int:
-    found = reader.rows("SELECT person FROM people WHERE user_id = ?", [user.strip()])
-    if not found:
+    if (person := person_of(reader, user.strip())) is None:
         raise InputError(f"There is no user '{user}' in this workspace's events.")
-    return int(found[0][0])
+    return person
 
 
 def _session(reader: Reader, session: str, person: int | None) -> tuple[int, int]:

@@ -92,6 +92,11 @@ class Vocabulary:
         return ItemLookup(self.items.names, self.item_names)
 
     @cached_property
+    def has_namesake(self) -> Array:
+        """By item, whether another has its name. The code -1 has none."""
+        return np.append(pd.Index(self.item_names, dtype=object).duplicated(keep=False), False)
+
+    @cached_property
     def item_seeds(self) -> Array:
         """A fixed random number for each item id, for breaking ties."""
         return np.asarray(pd.util.hash_array(self.items.names).astype(np.uint32))

@@ -1,12 +1,11 @@
 """The case that a request is about, as any edit leaves it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from recsys_core.cache import size_of
 from recsys_core.cases.batch import Cases
 from recsys_core.cases.describing import event_table
 from recsys_core.cases.loading import read_events
@@ -16,25 +15,11 @@ from recsys_core.explain.edits import Edit, alone, apply_edit, origins_of
 from recsys_core.store.reader import Reader
 
 SURVEYED_EVENTS, MAX_COMMON_EVENTS = 500_000, 500
-EVENT_BYTES = 200
-
-
-@dataclass(frozen=True)
-class _Read:
-    """A page asks several things of one case, and reading it can cost more than explaining it."""
-
-    case: Cases
-    nbytes: int  # without the vocabulary, which all cases share
-
-    @classmethod
-    def of(cls, reader: Reader, who: Who) -> "_Read":
-        case = alone(load_case(reader, who))
-        return cls(case, EVENT_BYTES * len(case.events) + size_of([case.earlier, case.allowed]))
 
 
 def edited_case(reader: Reader, who: Who, edit: Edit | None) -> tuple[Cases, pd.DataFrame]:
     """The case and its timeline, whose `origin` is each event's real position, or -1 if new."""
-    case = reader.remember(("case alone", who), lambda: _Read.of(reader, who)).case
+    case = alone(load_case(reader, who))
     origins = np.arange(len(case.events))
     if edit is not None:
         edit = _with_context(reader, edit)

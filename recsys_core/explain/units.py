@@ -124,11 +124,11 @@ def history_units(
 def event_deeds(timeline: pd.DataFrame, kinds: Array, task: Task) -> dict[int, Deed | None]:
     """By kind of event. What is in a basket was bought, unless its action says otherwise."""
     distinct, firsts = np.unique(kinds, return_index=True)
-    rows = timeline.iloc[firsts].fillna({"action": "", "text": ""})
+    columns = (timeline[name].to_numpy(object, na_value="") for name in ("label", "action", "text"))
     usual = task.nouns.verb if task.traits.has_baskets else ""
     deeds = [
         None if text or label == action else deed_of(action or usual, _subject(label, action))
-        for label, action, text in zip(rows["label"], rows["action"], rows["text"], strict=True)
+        for label, action, text in zip(*(each[firsts] for each in columns), strict=True)
     ]
     return dict(zip(distinct.tolist(), deeds, strict=True))
 
@@ -162,13 +162,14 @@ def shown_value(attribute: Attribute, encoded: float) -> str:
 def visit_names(timeline: pd.DataFrame, vocabulary: Vocabulary) -> Array:
     """For each event, its visit's name, such as "Call 2 (3 May 2025)"."""
     names, counts = {}, Counter[str]()
-    for first in timeline.drop_duplicates("visit").itertuples():
-        noun = "Call" if first.channel == "call" else vocabulary.task.nouns.visit.capitalize()
+    visits, channels, moments = (timeline[name].array for name in ("visit", "channel", "time"))
+    for first in np.sort(np.unique(visits, return_index=True)[1]):
+        noun = "Call" if channels[first] == "call" else vocabulary.task.nouns.visit.capitalize()
         counts[noun] += 1
-        time = first.time.tz_localize("UTC").tz_convert(vocabulary.time_zone)
+        time = moments[first].tz_localize("UTC").tz_convert(vocabulary.time_zone)
         day = "" if pd.isna(time) else f" ({time.day} {time:%b %Y})"
-        names[first.visit] = f"{noun} {counts[noun]}{day}"
-    return np.array([names[visit] for visit in timeline["visit"]], dtype=object)
+        names[visits[first]] = f"{noun} {counts[noun]}{day}"
+    return np.array([names[visit] for visit in visits], dtype=object)
 
 
 def positions_of(units: Sequence[Unit]) -> tuple[int, ...]:

@@ -22,6 +22,8 @@ def word_effects(target: Target, positions: Sequence[int]) -> pd.DataFrame:
         if len(words) > 1
         for index, word in enumerate(words[:MAX_WORDS])
     ]
+    if not rows:
+        return pd.DataFrame({name: np.empty(0) for name in ("position", "index", "word", "value")})
     table = pd.DataFrame(rows, columns=["position", "index", "word", "text"])
     at = table["position"].to_numpy(int)
     shortened = replace(events.take(at), text=table.pop("text").to_numpy(object))

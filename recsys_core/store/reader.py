@@ -57,6 +57,11 @@ def _tables_of(data: DataEntry) -> tuple[list[str], str, Sequence[SourceEntry]]:
     return data.table_parts, data.summary.time_zone, data.sources
 
 
+def _named_in(sql: str, frames: Mapping[str, object]) -> dict[str, object]:
+    """Making a table of a frame costs more than a small query does."""
+    return {name: frame for name, frame in frames.items() if name in sql}
+
+
 class Attachments:
     """One connection, and what has been worked out from its parts, for the life of some data."""
 
@@ -205,19 +210,19 @@ class Reader:
                 ) from None
 
     def frame(self, sql: str, parameters: Sequence[object] = (), **frames: object) -> pd.DataFrame:
-        with self.cursor(**frames) as cursor:
+        with self.cursor(**_named_in(sql, frames)) as cursor:
             return cursor.execute(sql, parameters).df()
 
     def rows(
         self, sql: str, parameters: Sequence[object] = (), **frames: object
     ) -> list[tuple[Any, ...]]:
-        with self.cursor(**frames) as cursor:
+        with self.cursor(**_named_in(sql, frames)) as cursor:
             return cursor.execute(sql, parameters).fetchall()
 
     def arrays(
         self, sql: str, parameters: Sequence[object] = (), **frames: object
     ) -> dict[str, Any]:
-        with self.cursor(**frames) as cursor:
+        with self.cursor(**_named_in(sql, frames)) as cursor:
             return cursor.execute(sql, parameters).fetchnumpy()
 
     def in_pieces(
