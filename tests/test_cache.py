@@ -28,6 +28,17 @@ def test_the_least_recently_used_values_go_once_their_bytes_pass_the_limit():
     assert computed[4:] == ["huge", "huge"], "it is not kept, and pushes nothing out"
 
 
+def test_long_arrays_count_once_and_push_out_no_small_value():
+    cache, shared = Cache(10 * MB), np.zeros(4 * MB, np.uint8)
+    cache.get("finding", lambda: "kept")
+    for key in "abc":
+        cache.get(key, lambda key=key: (key, shared))
+    assert [cache.get(key, lambda: "again")[0] for key in "abc"] == list("abc")
+    for key in "def":
+        cache.get(key, shared.copy)
+    assert [cache.get(key, lambda: "again") for key in ("finding", "a")] == ["kept", "again"]
+
+
 def test_threads_that_ask_at_once_share_one_value():
     cache, ready = Cache(), Barrier(4)
 
