@@ -26,8 +26,8 @@ from recsys_core.metrics.lists import find_any_metric
 from recsys_core.metrics.per_case import (
     available_metrics,
     case_values,
+    chosen_sql,
     find_metric,
-    model_cases_sql,
 )
 from recsys_core.stats.means import RATE, Means
 from recsys_core.store.reader import Reader
@@ -128,10 +128,15 @@ def case_metrics(
     """A row per case of the model, with each metric at `k`. One with no choice has only some."""
     reader = scoped_reader(workspace, **scope)
     metrics = metrics_of(reader, model)
-    cases = model_cases_sql(reader, model, workspace.cutoff(k), metrics.values())
+    chosen = chosen_sql(reader, model, workspace.cutoff(k), metrics.values())
+    columns = (
+        f"coalesce({quoted(name)}, {0 if each.over == 'all' else 'NULL'}) AS {quoted(name)}"
+        for name, each in metrics.items()
+    )
     return reader.frame(
-        f"""SELECT case_no AS "case", user_id, {", ".join(map(quoted, metrics))}
-            FROM ({cases}) LEFT JOIN people USING (person) ORDER BY case_no"""
+        f"""SELECT case_no AS "case", user_id, {", ".join(columns)}
+            FROM {reader.model_table(model, "served")} JOIN cases USING (case_no)
+            LEFT JOIN ({chosen}) USING (case_no) LEFT JOIN people USING (person) ORDER BY case_no"""
     )
 
 

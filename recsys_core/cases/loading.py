@@ -44,8 +44,8 @@ def load_test_cases(reader: Reader, *, sample: int | None = None) -> Cases:
 
 def model_numbers(reader: Reader, model: str) -> Array:
     """The cases that a model is judged on, in rising order."""
-    query = f"SELECT case_no FROM {reader.model_table(model, 'served')} ORDER BY case_no"
-    numbers: Array = reader.remember(query, lambda: reader.arrays(query)["case_no"])
+    query = f"SELECT case_no FROM {reader.model_table(model, 'served')}"
+    numbers: Array = reader.remember(query, lambda: np.sort(reader.columns(query)["case_no"]))
     return numbers
 
 

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from math import ceil, inf, isfinite
 
-import pandas as pd
-
 from recsys_core.comparison.guards import Guard, judge_guards
 from recsys_core.comparison.pairing import Pairing
 from recsys_core.comparison.result import Comparison
@@ -18,11 +16,13 @@ from recsys_core.dimensions.dimension import Dimension
 from recsys_core.errors import InputError
 from recsys_core.evaluation.unmatched import unmatched_ids
 from recsys_core.metrics.definitions import Metric
+from recsys_core.metrics.per_case import time_span
 from recsys_core.stats.differences import SAME
 
 # Beside the audit's defaults. The other dimensions of targets only describe: any two models differ
 # in the items that they favour, so one of those would hold every candidate.
 ALSO_DECIDING = ("new_user", "history_length", "repeat")
+WEEK = 7 * 86_400e6  # in microseconds
 MAX_GROUPS = 50  # of a dimension that nobody asked for
 
 
@@ -154,8 +154,8 @@ def _more(
     if not isfinite(growth):
         return None, None
     extra = max(growth - 1, 0.1)
-    ((weeks,),) = pairing.reader.rows(
-        "SELECT epoch(max(time) - min(time)) / 604800 FROM cases SEMI JOIN wanted USING (case_no)",
-        wanted=pd.DataFrame({"case_no": sides.numbers}),
+    span = pairing.remember(
+        ("span", sides.metric), lambda: time_span(pairing.reader, sides.numbers)
     )
+    weeks = (span[1] - span[0]) / WEEK if span else 0
     return ceil(float(f"{users * extra:.2g}")), ceil(weeks * extra) if weeks else None

@@ -6,9 +6,11 @@ import pandas as pd
 from recsys_core.arrays import Array
 from recsys_core.cases.loading import load_vocabulary
 from recsys_core.comparison.pairing import Pairing
-from recsys_core.metrics.lists import top_lists
+from recsys_core.metrics.listed import tally
+from recsys_core.metrics.per_case import model_cases
 from recsys_core.stats.differences import Difference
 from recsys_core.stats.jackknife import FOLDS, jackknife
+from recsys_core.stats.numbering import places_in
 
 
 def coverage_change(pairing: Pairing) -> tuple[float, Difference]:
@@ -27,17 +29,13 @@ def _covered(times: Array) -> Array:
 def _by_fold(pairing: Pairing, model: str, numbers: Array) -> Array:
     """[fold, item that can be recommended]: how often it is listed."""
     reader, count = pairing.reader, min(map(len, pairing.numbers))
-    members = (
-        f"SELECT case_no, person % {FOLDS} AS fold FROM cases SEMI JOIN wanted USING (case_no)"
-    )
-    if len(numbers) > count:
-        members += f" ORDER BY hash(person), case_no LIMIT {count}"
-    found = reader.arrays(
-        f"""SELECT fold, item, count(*) AS times FROM {top_lists(reader, model, pairing.k)}
-            JOIN ({members}) USING (case_no) GROUP BY ALL""",
-        wanted=pd.DataFrame({"case_no": numbers}),
-    )
-    is_candidate = load_vocabulary(reader).candidate
-    table = np.zeros((FOLDS, len(is_candidate)), np.int32)
-    table[found["fold"], found["item"]] = found["times"]
-    return table[:, is_candidate]
+    cases = model_cases(reader, model)
+    places = places_in(cases.numbers, numbers)
+    if len(numbers) > count:  # those that come first in a random order of the people
+        people = pd.DataFrame({"person": cases.people[places]})
+        draws = reader.columns("SELECT hash(person) AS draw FROM own", own=people)["draw"]
+        last = np.partition(draws, count)[count]
+        places = np.append(places[draws < last], places[draws == last])[:count]
+    folds = np.full(len(cases.numbers), -1, np.int8)
+    folds[places] = cases.people[places] % FOLDS
+    return tally(reader, model, pairing.k, folds, FOLDS)[:, load_vocabulary(reader).candidate]

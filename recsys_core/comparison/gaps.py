@@ -36,9 +36,9 @@ def measure_gaps(sides: Sides, groupings: Iterable[Grouping]) -> Iterator[Gap]:
         units, example = sides.summed(grouping.codes)
         is_known = grouping.codes[example] != grouping.labels.index(UNKNOWN)
         units, codes = units.take(is_known), grouping.codes[example][is_known]
-        for code in np.unique(codes):
+        for code in np.flatnonzero(np.bincount(codes)):
             is_rest = codes != code
-            own, rest = units.take(~is_rest).change(), units.take(is_rest).change()
+            own, rest = (units.take(rows).change(tested=False) for rows in (~is_rest, is_rest))
             if min(own.fewest_users, rest.fewest_users) >= MIN_GROUP_USERS:
                 parts = units.influence(is_rest.astype(int), 2)[1] * np.where(is_rest, -1, 1)
                 error = np.sqrt((np.bincount(units.people, parts) ** 2).sum())

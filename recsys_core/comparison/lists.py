@@ -5,23 +5,22 @@ import pandas as pd
 
 from recsys_core.arrays import Array
 from recsys_core.cases.describing import item_table
-from recsys_core.cases.loading import load_vocabulary, sql_among
+from recsys_core.cases.loading import load_vocabulary, model_numbers, sql_among
 from recsys_core.comparison.coverage import coverage_change
 from recsys_core.comparison.pairing import Pairing
 from recsys_core.comparison.sides import Sides
 from recsys_core.comparison.wording import against
 from recsys_core.fairness.wording import joined
 from recsys_core.items.groups import item_attributes, item_groups
-from recsys_core.items.shares import PLACE_WEIGHT
 from recsys_core.metrics.definitions import COVERAGE, LIST_METRICS, Metric
+from recsys_core.metrics.listed import tally
 from recsys_core.metrics.lists import (
     item_categories,
     list_metrics,
     list_values,
     top_lists,
-    values_by_case,
 )
-from recsys_core.metrics.per_case import CaseValues
+from recsys_core.metrics.per_case import CaseValues, read_values
 from recsys_core.stats.intervals import ratio
 from recsys_core.stats.means import UNBOUNDED
 
@@ -74,7 +73,7 @@ def _values(pairing: Pairing, metric: Metric) -> tuple[CaseValues, CaseValues]:
         if metric.name in LIST_METRICS:
             return list_values(pairing.reader, model, metric, pairing.k)
         lists = top_lists(pairing.reader, model, pairing.k)
-        return values_by_case(pairing.reader, metric.expression.format(lists=lists))
+        return read_values(pairing.reader, model, metric.expression.format(lists=lists))
 
     return read(pairing.base), read(pairing.candidate)
 
@@ -97,16 +96,11 @@ def overlap(pairing: Pairing) -> float | None:
 
 def exposure_shares(pairing: Pairing) -> Array:
     """[side, item]."""
-    reader = pairing.reader
-    exposure = np.zeros((2, len(load_vocabulary(reader).items)))
-    for side, (model, numbers) in enumerate(zip(pairing.models, pairing.numbers, strict=True)):
-        among, wanted = sql_among("case_no", numbers)
-        lists = top_lists(reader, model, pairing.k)
-        found = reader.arrays(
-            f"SELECT item, sum({PLACE_WEIGHT}) AS weight FROM {lists} WHERE {among} GROUP BY item",
-            wanted=wanted,
-        )
-        exposure[side, found["item"]] = found["weight"]
+    reader, sides = pairing.reader, []
+    for model, numbers in zip(pairing.models, pairing.numbers, strict=True):
+        codes = np.isin(model_numbers(reader, model), numbers).astype(np.int8) - 1
+        sides.append(tally(reader, model, pairing.k, codes, 1, weighted=True))
+    exposure = np.concatenate(sides)
     return np.nan_to_num(ratio(exposure, exposure.sum(axis=1, keepdims=True)))
 
 

@@ -15,7 +15,7 @@ from recsys_core.stats.corrections import ALPHA
 from recsys_core.stats.differences import SAME, Difference, paired_difference, unpaired_difference
 from recsys_core.stats.intervals import ratio
 from recsys_core.stats.means import AMOUNT, RATE, Means
-from recsys_core.stats.numbering import number
+from recsys_core.stats.numbering import number_units, places_in
 
 BASE, CANDIDATE = 0, 1
 
@@ -40,8 +40,8 @@ class Sides:
         people = np.zeros(len(numbers), np.int32)
         sums, counts = np.zeros((2, len(numbers))), np.zeros((2, len(numbers)), np.int8)
         for side, own in enumerate((base, candidate)):
-            at = np.searchsorted(numbers, own.numbers)
-            people[at], sums[side, at], counts[side, at] = own.people, own.values, 1
+            at = places_in(numbers, own.numbers)
+            people[at], sums[side][at], counts[side][at] = own.people, own.values, 1
         unit = None if metric.bounds == RATE else sums.sum() / max(np.count_nonzero(sums), 1)
         both = cls(metric, paired, numbers, people, sums, counts, unit)
         is_whole = not paired or counts.all()
@@ -53,35 +53,36 @@ class Sides:
         return 1 if self.metric.higher_is_better else -1
 
     def take(self, rows: Array) -> "Sides":
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         return replace(
             self,
-            numbers=self.numbers[rows],
-            people=self.people[rows],
-            sums=self.sums[:, rows],
-            counts=self.counts[:, rows],
+            numbers=self.numbers.take(rows),
+            people=self.people.take(rows),
+            sums=self.sums.take(rows, axis=1),
+            counts=self.counts.take(rows, axis=1),
         )
 
     def split(self, codes: Array) -> Iterator[tuple[int, "Sides"]]:
         """Each code that some row has, in rising order, with those rows."""
-        order = np.argsort(codes, kind="stable")
-        present, starts = np.unique(codes[order], return_index=True)
-        for code, rows in zip(present, np.split(order, starts[1:]), strict=False):
-            yield int(code), self.take(rows)
+        order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
+        for code, rows in enumerate(np.split(order, np.cumsum(sizes))):
+            if len(rows):
+                yield code, self.take(rows)
 
-    def summed(self, cells: Array | int = 0) -> tuple["Sides", Array]:
+    def summed(self, cells: Array | None = None) -> tuple["Sides", Array]:
         """A row for each person in each cell, and the place of one of the rows that it sums."""
-        keys = np.asarray(cells, np.int64) << 32 | self.people
-        unit, distinct = number(keys)
-        del keys
-        example = np.zeros(len(distinct), np.int64)
-        example[unit] = np.arange(len(unit))
-        sums, counts = (by_code(unit, each, len(distinct)) for each in (self.sums, self.counts))
-        return replace(self.take(example), sums=sums, counts=counts), example
+        unit, example = number_units(self.people, cells)
+        if len(example) == len(unit):
+            return self, np.arange(len(unit))
+        unit = unit.astype(np.intp)
+        sums, counts = (by_code(unit, each, len(example)) for each in (self.sums, self.counts))
+        numbers, people = self.numbers[example], self.people[example]
+        return replace(self, numbers=numbers, people=people, sums=sums, counts=counts), example
 
-    def change(self) -> "Change":
+    def change(self, *, tested: bool = True) -> "Change":
         by_user = self.summed()[0]
         sums, counts, bounds = by_user.sums, by_user.counts, self.metric.bounds
-        fewest = int(np.count_nonzero(counts, axis=1).min())
+        fewest = int(min(map(np.count_nonzero, counts)))
         sides = zip(sums, counts, strict=True)
         return Change(
             users=len(by_user.people),
@@ -89,7 +90,7 @@ class Sides:
             cases=int((counts[BASE] if self.paired else counts).sum()),
             means=[Means.from_totals(*side, bounds) for side in sides] if fewest else [],
             difference=_difference(by_user)
-            if fewest
+            if fewest and tested
             else Difference(nan, nan, nan, 1, self.paired),
             direction=self.direction,
             unit=self.unit,
@@ -100,7 +101,8 @@ class Sides:
         """By cell, the change; and by row, its part of that change's error, paired or not."""
         cases = by_code(cells, self.counts, count)
         means = ratio(by_code(cells, self.sums, count), cases)
-        parts = ratio(self.sums - means[:, cells] * self.counts, cases[:, cells])
+        parts = self.sums - means.take(cells, axis=1) * self.counts
+        parts *= ratio(1, cases).take(cells, axis=1)
         return means[CANDIDATE] - means[BASE], parts[CANDIDATE] - parts[BASE]
 
 

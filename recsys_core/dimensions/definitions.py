@@ -40,10 +40,13 @@ _ALL = (
     Dimension(
         name="new_user",
         of="case",
-        query="""SELECT case_no, if(CASE WHEN period = {requests}
-                     THEN stop > start OR case_no > min(case_no) OVER (PARTITION BY person, period)
-                     ELSE person IN (SELECT person FROM {known}) END, 'returning', 'new') AS value
-                 FROM cases""",
+        query="""SELECT case_no, if(stop > start OR case_no > first_no, 'returning', 'new') AS value
+                 FROM cases JOIN (SELECT person, min(case_no) AS first_no FROM cases
+                                  WHERE period = {requests} GROUP BY person) USING (person)
+                 WHERE period = {requests} UNION ALL
+                 SELECT case_no, if(person IN (SELECT DISTINCT person FROM {known}),
+                                    'returning', 'new')
+                 FROM cases WHERE period <> {requests}""",
         levels=("new", "returning"),
         who="who are {}",
         needs="users",
@@ -71,7 +74,7 @@ _ALL = (
         name="new_item",
         of="target",
         query="""SELECT case_no, item,
-                        if(item IN (SELECT item FROM {known}), 'known', 'new') AS value
+                        if(item IN (SELECT DISTINCT item FROM {known}), 'known', 'new') AS value
                  FROM targets""",
         levels=("known", "new"),
         who="whose choice is {} to the models",
@@ -80,16 +83,14 @@ _ALL = (
     Dimension(
         name="week",
         of="period",
-        query="""SELECT case_no, date_trunc('week', local_time(time))::DATE::VARCHAR AS value
-                 FROM cases""",
+        query="""SELECT case_no, date_trunc('week', local_time(time))::DATE AS value FROM cases""",
         who="in the week of {}",
         needs="times",
     ),
     Dimension(
         name="month",
         of="period",
-        query="""SELECT case_no, date_trunc('month', local_time(time))::DATE::VARCHAR AS value
-                 FROM cases""",
+        query="""SELECT case_no, date_trunc('month', local_time(time))::DATE AS value FROM cases""",
         who="in the month from {}",
         needs="times",
     ),

@@ -5,17 +5,18 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from recsys_core.arrays import Array
 from recsys_core.dimensions.bands import Edges, band_labels, edges_text, lower_bound, natural_order
 from recsys_core.dimensions.grouping import MIXED, UNKNOWN, Grouping
 from recsys_core.errors import InputError
 from recsys_core.metrics.definitions import Metric
+from recsys_core.metrics.per_case import by_case
 from recsys_core.store.reader import Reader
 from recsys_core.store.sql import literals
 
 MAX_GROUPS = 1000
-BLOCK = 2**16  # cases are grouped in whole blocks, so that models and metrics share the work
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,7 @@ class Dimension:
     name: str
     of: Literal["user", "request", "case", "target", "period", "cohort"]
     # SQL with `case_no` and `value`, which is NULL where unknown. One of targets also has `item`.
+    # A period's value is its first day.
     query: str = field(repr=False)
     who: str = (
         ""  # completes "people …", with `{}` for the group, where "whose NAME is {}" won't do
@@ -83,18 +85,7 @@ class Dimension:
     def groups(self, reader: Reader, numbers: Array) -> Grouping:
         """The groups of the cases with these numbers. The labels are the same for any cases."""
         labels, query = self.case_codes(reader)
-        if not len(numbers):
-            return Grouping.of(self.name, labels, numbers)
-        first, stop = (int(end) // BLOCK * BLOCK for end in (numbers.min(), numbers.max() + BLOCK))
-        query = f"FROM ({query}) WHERE case_no >= {first} AND case_no < {stop}"
-
-        def read() -> Array:
-            found = reader.in_pieces("case_no", lambda piece: f"{query} AND {piece}")
-            codes = np.full(stop - first, -1, np.int16)
-            codes[found["case_no"] - first] = found["code"]
-            return codes
-
-        return Grouping.of(self.name, labels, reader.remember(query, read)[numbers - first])
+        return Grouping.of(self.name, labels, by_case(reader, query, numbers, np.int16))
 
     def case_codes(self, reader: Reader) -> tuple[list[str], str]:
         """Its known labels, and SQL for `case_no` and `code`, which is -1 or missing if unknown."""
@@ -119,18 +110,19 @@ class Dimension:
         }
         return known | {UNKNOWN: f"({key}) NOT IN (SELECT {key} FROM ({coded}) WHERE code >= 0)"}
 
-    def target_codes(self, reader: Reader, first: int) -> tuple[list[str], str]:
-        """Its labels, and SQL for `case_no`, `item` and `code`, where -1 is the last, `unknown`.
+    def target_codes(self, reader: Reader, first: int) -> tuple[list[str], pd.DataFrame]:
+        """Its labels, and rows of `case_no`, `item` and `code`, where -1 is the last, `unknown`.
 
         It starts at the case `first`, since most of those before the judged ones are for training.
         """
         labels, coded = self._coded(reader)
         rows = f"SELECT DISTINCT case_no, item, code FROM ({coded}) WHERE case_no >= {first}"
-        return [*labels, UNKNOWN], f"({rows})"
+        return [*labels, UNKNOWN], reader.remember(rows, lambda: pd.DataFrame(reader.columns(rows)))
 
     def values(self, reader: Reader) -> list[Any]:
         """Its different values, up to one more than can be groups."""
-        query = f"SELECT DISTINCT value FROM ({self.query}) WHERE value NOTNULL LIMIT ?"
+        query = f"""SELECT value{"::VARCHAR" * (self.of == "period")} FROM (
+                        SELECT DISTINCT value FROM ({self.query}) WHERE value NOTNULL LIMIT ?)"""
         return reader.remember(query, lambda: [v for (v,) in reader.rows(query, [MAX_GROUPS + 1])])
 
     def _coded(self, reader: Reader) -> tuple[list[str], str]:
@@ -147,7 +139,7 @@ class Dimension:
                 for name in names
             ]
         places = {label: at for at, label in enumerate(dict.fromkeys([*bands, *names]))}
-        kind = "DOUBLE" if self.is_number else "VARCHAR"
+        kind = "DOUBLE" if self.is_number else "DATE" if self.of == "period" else "VARCHAR"
         place = f"list_position([{literals(levels)}]::{kind}[], value)"
         code = f"({[places[name] for name in names]}::INTEGER[])[{place}]"
         return list(places), f"SELECT *, coalesce({code}, -1) AS code FROM ({self.query})"

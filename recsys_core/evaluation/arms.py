@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from duckdb import DuckDBPyConnection
 
+from recsys_core.metrics.per_case import ModelCases, model_cases
 from recsys_core.models.registry import ready_specs
 from recsys_core.stats.counts import binomial_p, independence_p
 from recsys_core.store.reader import Reader
@@ -17,6 +18,7 @@ from recsys_core.store.sql import quoted
 LEVEL = 0.001
 MIN_USERS = 20  # a smaller group is pooled, so it is neither tested nor named
 MAX_CROSSED = 0.01
+NO_CASE = np.iinfo(np.int64).max
 # The log does not say which split was planned, so an arm is held to the nearest of these.
 ROUND_SHARES = (0.01, 0.02, 1 / 3, 2 / 3, 0.98, 0.99, *np.arange(1, 20) / 20)
 _NUMBERS = ("low", "fairly low", "fairly high", "high")
@@ -46,24 +48,26 @@ def split_findings(reader: Reader) -> list[SplitFinding]:
     arms = arms_of(reader)
     if len(arms) < 2:
         return []
-    served = [reader.model_table(arm, "served") for arm in arms]
-    each = [f"SELECT case_no, {at} AS arm FROM {table}" for at, table in enumerate(served)]
-    requests = f"(FROM ({' UNION ALL '.join(each)}) JOIN cases USING (case_no))"
+
+    def compute() -> list[SplitFinding]:
+        cases = [model_cases(reader, arm) for arm in arms]
+        people = 1 + max(each.people.max(initial=0) for each in cases)
+        return [*_check_sizes(arms, cases, people), *_check_make_up(reader, arms, cases, people)]
+
     return reader.remember(
-        ("split findings", requests),
-        lambda: [*_check_sizes(reader, arms, requests), *_check_make_up(reader, arms, requests)],
+        ("split findings", *((arm, reader.model(arm).parts) for arm in arms)), compute
     )
 
 
-def _check_sizes(reader: Reader, arms: list[str], requests: str) -> Iterator[SplitFinding]:
-    sizes = reader.frame(
-        f"""SELECT count(*) AS requests, count(DISTINCT person) AS users FROM {requests}
-            GROUP BY arm ORDER BY arm"""
-    )
-    returning = reader.arrays(
-        f"""SELECT count(*) AS requests, min(arm) < max(arm) AS crossed FROM {requests}
-            GROUP BY person HAVING count(*) > 1"""
-    )
+def _check_sizes(arms: list[str], cases: list[ModelCases], people: int) -> Iterator[SplitFinding]:
+    requests, arms_seen = np.zeros((2, people), np.int32)  # by person
+    sizes = pd.DataFrame(0, range(len(arms)), ["requests", "users"])
+    for at, each in enumerate(cases):
+        own = np.bincount(each.people, minlength=people)
+        requests += own
+        arms_seen += own > 0
+        sizes.loc[at] = len(each.people), np.count_nonzero(own)
+    returning = {"requests": requests[requests > 1], "crossed": arms_seen[requests > 1] > 1}
     shares = (sizes["requests"] / sizes["requests"].sum()).to_numpy()
     crossed_by_chance = (1 - (shares[:, None] ** returning["requests"]).sum(axis=0)).sum()
     crossed = int(returning["crossed"].sum())
@@ -88,21 +92,34 @@ def _check_sizes(reader: Reader, arms: list[str], requests: str) -> Iterator[Spl
         )
 
 
-def _check_make_up(reader: Reader, arms: list[str], requests: str) -> Iterator[SplitFinding]:
+def _check_make_up(
+    reader: Reader, arms: list[str], cases: list[ModelCases], people: int
+) -> Iterator[SplitFinding]:
     """On each person's first request: those are independent, and no arm can have caused them."""
     types = {name: kind for name, kind, *_ in reader.rows("DESCRIBE profiles")}
     names, tallies = reader.summary.attributes, {}
-    with reader.cursor() as db:
-        db.execute(
-            f"""CREATE TEMP TABLE firsts AS
-                SELECT min(case_no) AS case_no, arg_min(arm, case_no) AS arm FROM {requests}
-                GROUP BY person"""
-        )
-        for name in [*names, None]:
-            table, value = ("profiles", f"own.{quoted(name)}") if name else ("cases", "epoch(time)")
-            rows = f"(SELECT firsts.arm, {value} AS v FROM firsts JOIN {table} own USING (case_no))"
-            quarters = _TIMES if name is None else _NUMBERS if types[name] == "DOUBLE" else None
-            tallies[name] = _count_groups(db, rows, quarters)
+    earliest = np.full(people, NO_CASE)  # by person: the case's number, and below it the arm
+    for at, each in enumerate(cases):
+        np.minimum.at(earliest, each.people, each.numbers.astype(np.int64) * len(arms) + at)
+    numbers, arm = np.divmod(np.sort(earliest[earliest < NO_CASE]), len(arms))
+    columns = [f"own.{quoted(name)} AS v{at}" for at, name in enumerate(names)]
+    with reader.cursor(
+        firsts=pd.DataFrame({"case_no": numbers.astype(np.int32), "arm": arm})
+    ) as db:
+        for table, own, values in (
+            ("profiles", names, columns),
+            ("cases", [None], ["epoch(time) AS v0"]),
+        ):
+            if own:
+                db.execute(
+                    f"""CREATE OR REPLACE TEMP TABLE at_first AS
+                        SELECT firsts.arm, {", ".join(values)}
+                        FROM firsts JOIN {table} own USING (case_no)"""
+                )
+            for at, name in enumerate(own):
+                quarters = _TIMES if name is None else _NUMBERS if types[name] == "DOUBLE" else None
+                rows = f"(SELECT arm, v{at} AS v FROM at_first)"
+                tallies[name] = _count_groups(db, rows, quarters)
     for name, counts in tallies.items():
         if len(counts) < 2 or independence_p(counts.to_numpy()) >= LEVEL / (len(names) + 1):
             continue

@@ -10,9 +10,8 @@ from recsys_core.dimensions.definitions import MODALITY
 from recsys_core.dimensions.dimension import Dimension
 from recsys_core.dimensions.lookup import data_dimensions, find_dimension
 from recsys_core.evaluation.leaderboard import figure_columns, figures, leaderboard
-from recsys_core.evaluation.totals import UserTotals, metrics_of, totals_sql
+from recsys_core.evaluation.totals import UserTotals, metrics_of, sum_by_user
 from recsys_core.metrics.definitions import METRICS, Metric
-from recsys_core.metrics.per_case import model_cases_sql
 from recsys_core.store.reader import Reader
 
 MODALITIES = ("web only", "calls only", "both")
@@ -61,13 +60,8 @@ def group_totals(
 def _by_case(
     reader: Reader, dimension: Dimension, k: int, model: str
 ) -> Iterator[tuple[int, str, UserTotals]]:
-    numbers = model_numbers(reader, model)
-    grouping = dimension.groups(reader, numbers)
-    cases = model_cases_sql(reader, model, k, metrics_of(reader, model).values())
-    rows = reader.frame(
-        totals_sql(reader, model, f"FROM ({cases}) JOIN codes USING (case_no)", "code, person"),
-        codes=pd.DataFrame({"case_no": numbers, "code": grouping.codes}),
-    )
+    grouping = dimension.groups(reader, model_numbers(reader, model))
+    rows = pd.DataFrame(sum_by_user(reader, model, k, grouping.codes).columns, copy=False)
     order = [*(MODALITIES if dimension.name == MODALITY else ()), *grouping.labels]
     for code, own in rows.groupby("code"):
         label = grouping.labels[code]
@@ -80,7 +74,6 @@ def _by_target(
     """A case with targets in several groups counts in each, with those targets alone."""
     conditions = _REPEATS if dimension.name == "repeat" else dimension.conditions(reader)
     for place, (label, targets) in enumerate(conditions.items()):
-        cases = model_cases_sql(reader, model, k, metrics_of(reader, model).values(), targets)
-        totals = UserTotals(reader.arrays(totals_sql(reader, model, cases)))
+        totals = sum_by_user(reader, model, k, targets=targets)
         if totals.columns["chosen cases"].any():
             yield place, label, totals

@@ -47,7 +47,7 @@ def model_difference(reader: Reader, model: str, other: str, metric: Metric, k: 
         _, here, there = np.intersect1d(own.numbers, theirs.numbers, True, True)
         by_user = sum_by_user(own.values[here] - theirs.values[there], own.people[here])
         return paired_difference(*by_user, metric.bounds)
-    people = 1 + max(side.columns["person"][-1] for side in (first, second))
+    people = 1 + max(side.columns["person"].max() for side in (first, second))
 
     def spread(person: Array, sums: Array, counts: Array) -> tuple[Array, Array]:
         return np.bincount(person, sums, people), np.bincount(person, counts, people)

@@ -2,15 +2,18 @@
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
+from recsys_core.cases.loading import model_numbers
 from recsys_core.dimensions.dimension import Dimension
-from recsys_core.dimensions.grouping import UNKNOWN
 from recsys_core.errors import InputError
 from recsys_core.evaluation.arms import shown_models
+from recsys_core.metrics.listed import unit_blocks
 from recsys_core.stats.means import Means
+from recsys_core.stats.numbering import number
 from recsys_core.store.reader import Reader
 
-_NO_CODES = "SELECT 0 AS case_no, 0 AS code WHERE false"
+_CLICK = 2**32  # one whole number counts both: the items shown, and above them the clicks
 
 
 def logged_models(reader: Reader, model: str | None = None) -> list[str]:
@@ -61,23 +64,25 @@ def position_sentence(rows: pd.DataFrame) -> str:
 
 
 def _sums(reader: Reader, model: str, dimension: Dimension | None, k: int) -> pd.DataFrame:
-    labels, codes = dimension.case_codes(reader) if dimension else ([], _NO_CODES)
-    lists, ranks = (reader.model_table(model, table) for table in ("lists", "ranks"))
-    # Users who were shown as many items and clicked as many count alike, so few rows come back.
-    alike = reader.in_pieces(
-        "person",
-        lambda piece: (
-            f"""
-            SELECT code, position, clicks, shown, count(*) AS users FROM (
-                SELECT code, rank AS position, count(click) AS clicks, count(*) - clicks AS shown
-                FROM (SELECT case_no, rank, NULL::BOOLEAN AS click FROM {lists} UNION ALL
-                      SELECT case_no, rank, true FROM {ranks})
-                JOIN (SELECT case_no, person, coalesce(nullif(code, -1), {len(labels)}) AS code
-                      FROM cases LEFT JOIN ({codes}) USING (case_no) WHERE {piece}) USING (case_no)
-                WHERE rank <= {int(k)} GROUP BY code, rank, person)
-            GROUP BY ALL"""
-        ),
-    )
+    grouping = dimension.groups(reader, model_numbers(reader, model)) if dimension else None
+    # Users who were shown as many items and clicked as many count alike, so few rows are kept.
+    alike = [np.zeros((0, 5), np.int64)]
+    for units in unit_blocks(reader, model, k, grouping.codes if grouping else None):
+        width = int(max(each.data.max(initial=0) for each in (units.listed, units.chosen))) + 1
+        shown, clicked = (
+            csr_array(
+                (weight * (rows.data > 0), rows.data.astype(np.int32), rows.indptr),
+                (len(units.groups), width),
+            )
+            for rows, weight in ((units.listed, 1), (units.chosen, _CLICK))
+        )
+        both = shown + clicked
+        kind, kinds = number(both.data)
+        cell = np.repeat(units.groups.astype(np.int64) * width, np.diff(both.indptr)) + both.indices
+        row, rows = number(cell * len(kinds) + kind)
+        cell, kind = np.divmod(rows, max(len(kinds), 1))
+        columns = *np.divmod(cell, width), *np.divmod(kinds[kind], _CLICK), np.bincount(row)
+        alike.append(np.column_stack(columns))
     rows = reader.frame(
         """SELECT code, position, value, sum(users * shown) AS cases, sum(users) AS users,
                   sum(users * (clicks - value * shown) ** 2) AS cluster_ss,
@@ -85,7 +90,9 @@ def _sums(reader: Reader, model: str, dimension: Dimension | None, k: int) -> pd
            FROM alike JOIN (SELECT code, position, sum(users * clicks) / sum(users * shown) AS value
                             FROM alike GROUP BY ALL) USING (code, position)
            GROUP BY ALL ORDER BY code, position""",
-        alike=pd.DataFrame(alike),
+        alike=pd.DataFrame(
+            np.concatenate(alike), columns=["code", "position", "clicks", "shown", "users"]
+        ),
     )
-    groups = np.array([*labels, UNKNOWN])[rows["code"]] if dimension else None
-    return rows.assign(model=model, group=groups)
+    groups = np.array(grouping.labels)[rows["code"]] if grouping else None
+    return rows.astype({"position": np.int32}).assign(model=model, group=groups)

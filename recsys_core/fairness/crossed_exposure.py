@@ -30,7 +30,7 @@ def crossed_exposure(
             f"{count:,} groups by {groups.attribute} in each of {len(segments.labels):,} by "
             f"{across.name} are over {MAX_CELLS:,} pairs. Choose a coarser attribute."
         )
-    shares = measure_shares(reader, model, groups, k, (numbers, segments))
+    shares = measure_shares(reader, model, groups, k, segments)
     table = pd.DataFrame(
         {
             "model": model,

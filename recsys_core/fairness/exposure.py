@@ -10,7 +10,10 @@ from recsys_core.cases.describing import item_table
 from recsys_core.cases.loading import load_vocabulary
 from recsys_core.fairness.auditor import Auditor
 from recsys_core.fairness.privacy import round_table
+from recsys_core.metrics.listed import tally
+from recsys_core.metrics.per_case import model_cases
 from recsys_core.stats.intervals import ratio
+from recsys_core.stats.numbering import places_in
 from recsys_core.store.reader import Reader
 from recsys_core.store.tables import TEST
 from recsys_core.training.outcomes import LIST_DEPTH
@@ -42,20 +45,27 @@ def exposure(auditor: Auditor, attribute: str) -> Exposure:
     at = population.index(auditor.audited(attribute))
     grouping, listed = population.groupings[at], population.is_large(at)
     k = min(auditor.settings.k, LIST_DEPTH)
-    members = pd.DataFrame({"case_no": auditor.cases.numbers, "code": grouping.codes})
-    lists = reader.model_table(auditor.model, "lists")
-    sources = {
-        "shown": f"(SELECT case_no, item FROM {lists} WHERE rank <= {k})",
-        "chosen": "targets",
-    }
+    numbers = model_cases(reader, auditor.model).numbers
+    codes = np.full(len(numbers), -1, np.int16)
+    codes[places_in(numbers, auditor.cases.numbers)] = grouping.codes
     vocabulary = load_vocabulary(reader)
     catalogue = vocabulary.items
     shape = (len(grouping.labels), len(catalogue))
-    counts = {n: _tally(reader, members, rows, shape) for n, rows in sources.items()}
+    counts = {
+        "shown": tally(reader, auditor.model, k, codes, shape[0]),
+        "chosen": np.zeros(shape, np.int32),
+    }
+    targets = reader.columns(
+        f"SELECT case_no, item FROM {reader.model_table(auditor.model, 'ranks')}"
+    )
+    codes = codes[places_in(numbers, targets["case_no"])].astype(np.int64)
+    np.add.at(
+        counts["chosen"].ravel(), (codes * shape[1] + targets["item"])[codes >= 0], np.int32(1)
+    )
     shares = {n: ratio(each, each.sum(axis=1, keepdims=True)) for n, each in counts.items()}
 
     is_popular = reader.remember("popular half", lambda: _popular_half(reader, len(catalogue)))
-    cases = np.bincount(members["code"], minlength=shape[0])
+    cases = np.bincount(grouping.codes, minlength=shape[0])
     groups = pd.DataFrame(
         {
             "group": grouping.labels,
@@ -92,22 +102,11 @@ def exposure(auditor: Auditor, attribute: str) -> Exposure:
     )
 
 
-def _tally(reader: Reader, members: pd.DataFrame, rows: str, shape: tuple[int, int]) -> Array:
-    """[group, item]."""
-    counts = f"SELECT code, item, count(*) AS n FROM {rows} JOIN members USING (case_no)"
-    found = reader.in_pieces(
-        "case_no", lambda piece: f"{counts} WHERE {piece} GROUP BY ALL", members=members
-    )
-    table = np.zeros(shape, dtype=np.int32)
-    np.add.at(table, (found["code"], found["item"]), found["n"].astype(np.int32))
-    return table
-
-
 def _popular_half(reader: Reader, items: int) -> Array:
     """By item. It goes by the cases before the test period, where there are any."""
-    learned = f"period < {TEST}" if reader.summary.train_cases else "true"
+    learned = f"SEMI JOIN (FROM cases WHERE period < {TEST}) USING (case_no)"
     found = reader.arrays(
-        f"""SELECT item, count(*) AS times FROM targets JOIN cases USING (case_no) WHERE {learned}
+        f"""SELECT item, count(*) AS times FROM targets {learned * bool(reader.summary.train_cases)}
             GROUP BY item ORDER BY times DESC, item"""
     )
     before = np.cumsum(found["times"]) - found["times"]

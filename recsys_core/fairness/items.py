@@ -18,8 +18,9 @@ from recsys_core.fairness.population import Population, Totals
 from recsys_core.fairness.privacy import round_gap
 from recsys_core.fairness.verdicts import CONFIRMED, judged_figures
 from recsys_core.fairness.wording import Measure, comparison, gap_details
-from recsys_core.metrics.per_case import model_cases_sql
+from recsys_core.metrics.per_case import case_values
 from recsys_core.stats.intervals import ratio
+from recsys_core.stats.numbering import count_people, places_in
 
 MAX_ITEMS = 5
 # One item makes a gap if no more than this is left without it: of the gap, and of the gap relative
@@ -68,15 +69,15 @@ def gap_items(auditor: Auditor, attribute: str, group: str) -> GapItems:
     inside, others = auditor.members(attribute, group)
     row, settings = auditor.group(attribute, group), auditor.settings
     values, hits = auditor.cases.values, auditor.remember("hits", partial(_hits, auditor))
-    case = np.searchsorted(auditor.cases.numbers, hits["case_no"])
+    case = places_in(auditor.cases.numbers, hits["case_no"])
     credit = values[case] * np.nan_to_num(
         ratio(hits["weight"], np.bincount(case, hits["weight"])[case])
     )
     weight = inside / inside.sum() - others / max(others.sum(), 1)
     gap, parts = values @ weight, np.bincount(hits["item"], credit * weight[case])
     # An item that few people chose would name them.
-    users = pd.Series(auditor.cases.people[case]).groupby(hits["item"]).nunique()
-    named = users.index[users >= settings.min_users].to_numpy()
+    users = count_people(hits["item"].astype(np.int64) << 32 | auditor.cases.people[case])
+    named = np.flatnonzero(users >= settings.min_users)
     named = named[parts[named] * gap > 0] if pd.notna(row["others"]) else named[:0]
     named = named[np.argsort(-np.abs(parts[named]), kind="stable")][:MAX_ITEMS]
     table = item_table(load_vocabulary(auditor.reader), named)
@@ -106,10 +107,11 @@ def gap_items(auditor: Auditor, attribute: str, group: str) -> GapItems:
 def _hits(auditor: Auditor) -> dict[str, Array]:
     """A row per target in the top k. Money is divided by the targets' values, all else equally."""
     ranks, settings = auditor.reader.model_table(auditor.model, "ranks"), auditor.settings
-    weight = "coalesce(value, 0)" if settings.definition.needs == "values" else "1"
-    return auditor.reader.arrays(
-        f"""SELECT case_no, item, {weight}::DOUBLE AS weight
-            FROM {ranks} JOIN targets USING (case_no, item) WHERE rank <= {settings.k}"""
+    weight = "1"
+    if settings.definition.needs == "values":
+        weight, ranks = "coalesce(value, 0)", f"{ranks} JOIN targets USING (case_no, item)"
+    return auditor.reader.columns(
+        f"SELECT case_no, item, {weight}::DOUBLE AS weight FROM {ranks} WHERE rank <= {settings.k}"
     )
 
 
@@ -118,15 +120,15 @@ def _without(
 ) -> tuple[dict[str, float], dict[str, float]] | None:
     """The group's figures with `item` taken from every case's targets: exact, and as asked for."""
     metric, settings = auditor.settings.definition, auditor.settings
-    cases = model_cases_sql(auditor.reader, auditor.model, settings.k, [metric], f"item <> {item}")
-    query = f'SELECT case_no, "{metric.name}" AS v FROM ({cases}) WHERE v NOTNULL ORDER BY case_no'
-    found = auditor.reader.remember(query, partial(auditor.reader.arrays, query))
-    case = np.searchsorted(auditor.cases.numbers, found["case_no"])
-    if not found["v"][(inside | others)[case]].any():
+    found = case_values(auditor.reader, auditor.model, metric, settings.k, f"item <> {item}")
+    case = places_in(auditor.cases.numbers, found.numbers)
+    if not found.values[(inside | others)[case]].any():
         return None
     sides = Grouping.of("side", ["group", "others"], (inside + 2 * others - 1)[case])
-    population = Population(auditor.cases.people[case], [sides], settings.min_users)
-    found_gap = contrast(Totals(population, found["v"], metric.bounds), population.partition((0,)))
+    population = Population(found.people, [sides], settings.min_users)
+    found_gap = contrast(
+        Totals(population, found.values, metric.bounds), population.partition((0,))
+    )
     exact, shown = (
         {
             name: float(column[0])

@@ -16,7 +16,7 @@ from recsys_core.cases.ragged import Ragged
 from recsys_core.dimensions.grouping import Grouping
 from recsys_core.stats.intervals import ratio
 from recsys_core.stats.means import RATE, Bounds
-from recsys_core.stats.numbering import number
+from recsys_core.stats.numbering import number, number_units
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,15 @@ class Population:
         self.codes = [grouping.codes[example] for grouping in groupings]  # by attribute, stratum
 
         self.case_stratum = stratum
-        self.case_unit, units = number(number(people)[0].astype(np.int64) * count + stratum)
-        self.unit_user, self.unit_stratum = np.divmod(units, count)
+        user = number(people)[0]
+        self.case_unit, units = number_units(user, stratum)
+        self.unit_user, self.unit_stratum = user[units], stratum[units]
         self.unit_cases = np.bincount(self.case_unit).astype(float)
         by_user = Ragged.from_owners(self.unit_user, np.arange(len(units)), 0)
         self.left, self.right = (a.astype(np.int32) for a in by_user.take(self.unit_user).flat())
-        pairs = self.unit_stratum[self.left] * count + self.unit_stratum[self.right]
+        pairs = (
+            self.unit_stratum[self.left].astype(np.int64) * count + self.unit_stratum[self.right]
+        )
         self.pair, distinct = number(pairs)
         self.pair_left, self.pair_right = np.divmod(distinct, count)
         self._partitions: dict[object, Partition] = {}
@@ -180,15 +183,16 @@ class Totals:
         """By cell of strata: the most that a user's sum exceeds the mean times their cases."""
         population, count = self.population, len(means)
         own = cell[population.unit_stratum]
-        member, members = number(population.unit_user * count + own)
+        member, example = number_units(population.unit_user, own)
         residuals = np.bincount(member, self.unit_sums - means[own] * population.unit_cases)
         largest = np.zeros(count)
-        np.maximum.at(largest, members % count, residuals)
+        np.maximum.at(largest, own[example], residuals)
         return largest
 
 
 def effective_users(people: Array, codes: Array, groups: int) -> Array:
     """By group, from each case's user and group: Kish's count, as in `Means`."""
-    units, cases = np.unique(people.astype(np.int64) * groups + codes, return_counts=True)
-    total, squares = (np.bincount(units % groups, cases**power, groups) for power in (1, 2))
+    unit, example = number_units(people, codes)
+    cases = np.bincount(unit)
+    total, squares = (np.bincount(codes[example], cases**power, groups) for power in (1, 2))
     return ratio(total**2, squares)

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from recsys_core.cases.loading import model_numbers
 from recsys_core.dimensions.bands import edges_text
 from recsys_core.dimensions.grouping import UNKNOWN
 from recsys_core.dimensions.wording import dimension_title, people
@@ -30,6 +31,7 @@ from recsys_core.fairness.verdicts import CONFIRMED, confirmed_gaps
 from recsys_core.fairness.wording import joined
 from recsys_core.ingest.sources import ROLES
 from recsys_core.messages import counted, rephrase
+from recsys_core.metrics.per_case import time_span
 from recsys_core.models.registry import spec_of
 from recsys_core.store.sources import source_file
 from recsys_core.tasks import Task
@@ -117,13 +119,13 @@ def reproducing_command(folder: Path, models: list[str], audit: Audit) -> str:
 
 
 def _period(auditors: Sequence[Auditor]) -> str:
-    served = " UNION ALL ".join(
-        f"SELECT case_no FROM {each.reader.model_table(each.model, 'served')}" for each in auditors
-    )
-    query = f"""SELECT local_time(min(time))::DATE, local_time(max(time))::DATE FROM cases
-                WHERE case_no IN ({served})"""
-    ((first, last),) = auditors[0].reader.rows(query)
-    return f", from {first} to {last}" if first else ""
+    reader = auditors[0].reader
+    spans = [time_span(reader, model_numbers(reader, each.model)) for each in auditors]
+    if not (times := [time for span in spans for time in span or ()]):
+        return ""
+    day = "local_time(make_timestamp(?::BIGINT))::DATE"
+    ((first, last),) = reader.rows(f"SELECT {day}, {day}", [min(times), max(times)])
+    return f", from {first} to {last}"
 
 
 def _section(auditor: Auditor, audit: Audit, overall: Any, is_detailed: bool) -> dict[str, Any]:

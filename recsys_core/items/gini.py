@@ -3,8 +3,10 @@
 import numpy as np
 
 from recsys_core.arrays import Array
+from recsys_core.cases.loading import model_numbers
 from recsys_core.items.groups import ItemGroups
-from recsys_core.items.shares import PLACE_WEIGHT
+from recsys_core.metrics.listed import tally
+from recsys_core.metrics.per_case import model_cases
 from recsys_core.stats.differences import Difference
 from recsys_core.stats.intervals import ratio
 from recsys_core.stats.jackknife import FOLDS, jackknife
@@ -22,7 +24,7 @@ def gini(amounts: Array) -> Array:
 
 def gini_interval(reader: Reader, model: str, groups: ItemGroups, k: int) -> tuple[float, ...]:
     """The Gini coefficient of the groups' exposure, and the ends of its 95% interval."""
-    value, low, high, _ = jackknife(gini, [_by_fold(reader, model, groups, k, "true")], [1])
+    value, low, high, _ = jackknife(gini, [_by_fold(reader, model, groups, k)], [1])
     return value, float(np.clip(low, 0, 1)), float(np.clip(high, 0, 1))
 
 
@@ -33,25 +35,23 @@ def gini_change(
 
     If `paired`, it is over the cases that the two share.
     """
-    served = (f"SELECT case_no FROM {reader.model_table(m, 'served')}" for m in (base, candidate))
-    cases = f"case_no IN ({' INTERSECT '.join(served)})" if paired else "true"
-    folds = [_by_fold(reader, model, groups, k, cases) for model in (base, candidate)]
+    pairs = (base, candidate), (candidate, base)
+    folds = [_by_fold(reader, one, groups, k, other if paired else None) for one, other in pairs]
     before, after = (float(gini(each.sum(axis=0))) for each in folds)
     return before, after, Difference(*jackknife(gini, folds, [-1, 1]), paired=paired)
 
 
-def _by_fold(reader: Reader, model: str, groups: ItemGroups, k: int, cases: str) -> Array:
+def _by_fold(
+    reader: Reader, model: str, groups: ItemGroups, k: int, shared_with: str | None = None
+) -> Array:
     """[fold, group]: summed exposure."""
-    query = f"""SELECT person % {FOLDS} AS fold, code, sum(part * {PLACE_WEIGHT}) AS exposure
-                FROM {reader.model_table(model, "lists")} JOIN members USING (item)
-                JOIN cases USING (case_no) WHERE rank <= {k} AND {cases}"""
 
     def compute() -> Array:
-        found = reader.in_pieces(
-            "case_no", lambda piece: f"{query} AND {piece} GROUP BY ALL", members=groups.rows
-        )
-        table = np.zeros((FOLDS, len(groups.labels)))
-        np.add.at(table, (found["fold"], found["code"]), found["exposure"])
-        return table
+        cases = model_cases(reader, model)
+        folds = cases.people % FOLDS
+        if shared_with:
+            folds[~np.isin(cases.numbers, model_numbers(reader, shared_with))] = -1
+        return np.asarray(tally(reader, model, k, folds, FOLDS, weighted=True) @ groups.members)
 
-    return reader.remember((query, groups.attribute), compute)
+    parts = [reader.model(each).parts for each in (model, shared_with) if each]
+    return reader.remember(("exposure by fold", *parts, groups.attribute, k), compute)

@@ -1,7 +1,6 @@
 """The catalogue in groups: by seller, by any other attribute, or by popularity."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -34,12 +33,6 @@ class ItemGroups:
     labels: Array
     members: sparse.csr_array  # [item, group]; an item with several values is split equally
     is_circular: bool = False  # the choices that it would be held against put items in its groups
-
-    @cached_property
-    def rows(self) -> pd.DataFrame:
-        """For SQL: `item`, its group's `code`, and the `part` of it that is there."""
-        found = self.members.tocoo()
-        return pd.DataFrame({"item": found.row, "code": found.col, "part": found.data})
 
     @property
     def are_sellers(self) -> bool:

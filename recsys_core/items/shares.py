@@ -1,22 +1,24 @@
 """Each item group's share of a model's places and of the choices, with the person as the unit."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
+from scipy.sparse import csr_array
 
 from recsys_core.arrays import Array
 from recsys_core.dimensions.grouping import Grouping
 from recsys_core.errors import InputError
 from recsys_core.items.groups import ItemGroups
+from recsys_core.metrics.listed import place_weights, unit_blocks
 from recsys_core.models.registry import spec_of
 from recsys_core.stats.intervals import ratio
-from recsys_core.stats.means import Means
+from recsys_core.stats.means import RARE, Means
 from recsys_core.store.reader import Reader
 from recsys_core.training.outcomes import LIST_DEPTH
 
 KINDS = ("slots", "exposure", "chosen")
-PLACE_WEIGHT = "1 / log2(1 + rank)"
 
 
 @dataclass(frozen=True)
@@ -39,56 +41,59 @@ def model_shares(reader: Reader, model: str, groups: ItemGroups, k: int) -> Shar
 
 
 def measure_shares(
-    reader: Reader,
-    model: str,
-    groups: ItemGroups,
-    k: int,
-    split: tuple[Array, Grouping] | None = None,
+    reader: Reader, model: str, groups: ItemGroups, k: int, split: Grouping | None = None
 ) -> Shares:
-    """Over the model's cases or, with a `split` of their numbers, within each of its groups."""
-    frames, sets, side, cases = {"members": groups.rows}, 1, "0", "cases"
-    if split:
-        frames["sides"] = pd.DataFrame({"case_no": split[0], "side": split[1].codes})
-        sets, side, cases = len(split[1].labels), "side", "cases JOIN sides USING (case_no)"
+    """Over the model's cases or, with a `split` of them, within each of its groups."""
+    sets, width = len(split.labels) if split else 1, len(groups.labels)
+    sums: dict[str, Array] = defaultdict(lambda: np.zeros(sets * width))
+    totals: dict[str, Array] = defaultdict(lambda: np.zeros(sets))
 
-    def each(template: str) -> str:
-        return ", ".join(template.format(kind) for kind in KINDS)
+    def blocks() -> Iterator[tuple[Array, dict[str, csr_array]]]:
+        """Each person's set of cases, and by kind their sums as [person, item group]."""
+        for units in unit_blocks(reader, model, k, split.codes if split else None):
+            listed, chosen = units.listed, units.chosen
+            kinds = (
+                (listed, np.ones(listed.nnz)),
+                (listed, place_weights(listed.data)),
+                (chosen, np.ones(chosen.nnz)),
+            )
+            yield (
+                units.groups.astype(np.int64),
+                {
+                    kind: csr_array((weights, rows.indices, rows.indptr), rows.shape)
+                    @ groups.members
+                    for kind, (rows, weights) in zip(KINDS, kinds, strict=True)
+                },
+            )
 
-    with reader.cursor(**frames) as db:
-        db.execute(
-            f"""CREATE TEMP TABLE own AS
-                SELECT {side} AS side, person, code, {each("sum(part * {0}) AS {0}")}
-                FROM (SELECT case_no, item, 1 AS slots, {PLACE_WEIGHT} AS exposure, 0 AS chosen
-                      FROM {reader.model_table(model, "lists")} WHERE rank <= {k} UNION ALL
-                      SELECT case_no, item, 0, 0, 1 FROM {reader.model_table(model, "ranks")})
-                JOIN members USING (item) JOIN (FROM {cases}) USING (case_no) GROUP BY ALL;
+    def entries(side: Array, parts: csr_array) -> tuple[Array, Array]:
+        """Each one's person and cell."""
+        person = np.repeat(np.arange(len(side)), np.diff(parts.indptr))
+        return person, (side * width)[person] + parts.indices
 
-                CREATE TEMP TABLE persons AS
-                SELECT side, person, {each("sum({0}) AS all_{0}")} FROM own GROUP BY ALL"""
-        )
-        totals = db.sql(
-            f"""SELECT side, sum(all_exposure * all_chosen) AS both,
-                       {each("sum(all_{0}) AS {0}, sum(all_{0} ** 2) AS sizes_{0}")},
-                       {each("count(nullif(all_{0}, 0)) AS users_{0}")}
-                FROM persons GROUP BY side"""
-        ).df()
-        db.register("totals", totals[["side", *KINDS]].rename(columns=lambda name: f"of_{name}"))
-        sums = db.sql(
-            f"""WITH shares AS (
-                    SELECT side, code, {each("sum({0}) / any_value(of_{0}) AS share_{0}")}
-                    FROM own JOIN totals ON side = of_side GROUP BY ALL)
-                SELECT side * {len(groups.labels)}::BIGINT + code AS cell,
-                       {each("sum({0}) AS {0}, sum({0} ** 2) AS own_{0}")},
-                       {each("sum({0} * all_{0}) AS with_{0}")},
-                       {each("max({0} - share_{0} * all_{0}) AS largest_{0}")},
-                       sum(exposure * chosen) AS both, sum(exposure * all_chosen) AS shown_by,
-                       sum(chosen * all_exposure) AS chosen_by
-                FROM own JOIN persons USING (side, person) JOIN shares USING (side, code)
-                GROUP BY cell"""
-        ).df()
-    sums = sums.set_index("cell").reindex(range(sets * len(groups.labels))).fillna(0)
-    totals = totals.set_index("side").reindex(np.arange(sets).repeat(len(groups.labels))).fillna(0)
-    return _shares(*({n: c.to_numpy(float) for n, c in t.items()} for t in (sums, totals)))
+    for side, kinds in blocks():
+        wholes = {kind: parts @ np.ones(width) for kind, parts in kinds.items()}
+        for kind, parts in kinds.items():
+            (person, cell), whole = entries(side, parts), wholes[kind]
+            for name, each in (("", whole), ("sizes_", whole**2), ("users_", whole > 0)):
+                totals[name + kind] += np.bincount(side, each, sets)
+            np.add.at(sums[kind], cell, parts.data)
+            np.add.at(sums[f"own_{kind}"], cell, parts.data**2)
+            np.add.at(sums[f"with_{kind}"], cell, parts.data * whole[person])
+            if other := {"exposure": "chosen", "chosen": "exposure"}.get(kind):
+                np.add.at(sums[f"{kind}_by"], cell, parts.data * wholes[other][person])
+        both = kinds["exposure"] * kinds["chosen"]
+        np.add.at(sums["both"], entries(side, both)[1], both.data)
+        totals["both"] += np.bincount(side, wholes["exposure"] * wholes["chosen"], sets)
+    shares = {kind: ratio(sums[kind], totals[kind].repeat(width)) for kind in KINDS}
+    # Only a rare share's interval asks for the largest residual, which takes a second pass.
+    if any(((each > 0) & (each < RARE)).any() for each in shares.values()):
+        for side, kinds in blocks():
+            for kind, parts in kinds.items():
+                person, cell = entries(side, parts)
+                residuals = parts.data - shares[kind][cell] * (parts @ np.ones(width))[person]
+                np.maximum.at(sums[f"largest_{kind}"], cell, residuals)
+    return _shares(sums, {name: each.repeat(width) for name, each in totals.items()})
 
 
 def _shares(sums: dict[str, Array], totals: dict[str, Array]) -> Shares:
@@ -101,7 +106,7 @@ def _shares(sums: dict[str, Array], totals: dict[str, Array]) -> Shares:
         users, largest = totals[f"users_{kind}"], sums[f"largest_{kind}"]
         means[kind] = Means(value, totals[kind], users, squares, sizes, largest)
     shown, chosen = means["exposure"], means["chosen"]
-    together = sums["both"] - chosen.value * sums["shown_by"] - shown.value * sums["chosen_by"]
+    together = sums["both"] - chosen.value * sums["exposure_by"] - shown.value * sums["chosen_by"]
     together += shown.value * chosen.value * totals["both"]
     correlation = ratio(together, np.sqrt(shown.cluster_ss * chosen.cluster_ss))
     return Shares(means, np.clip(np.nan_to_num(correlation), -1, 1))

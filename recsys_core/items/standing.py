@@ -8,8 +8,9 @@ import pandas as pd
 from recsys_core.cases.describing import case_titles, item_labels
 from recsys_core.cases.loading import known_events, load_vocabulary
 from recsys_core.items.exposure import percent
-from recsys_core.items.shares import PLACE_WEIGHT, check_depth
+from recsys_core.items.shares import check_depth
 from recsys_core.messages import counted
+from recsys_core.metrics.listed import place_weights
 from recsys_core.models.registry import spec_of
 from recsys_core.stats.intervals import ratio
 from recsys_core.stats.means import estimate_from_totals
@@ -117,13 +118,14 @@ def _standing(reader: Reader, model: str, item: int, k: int) -> dict[str, object
                    count(*) FILTER (chosen AND rank <= {k}) AS hits
             FROM {item_cases_sql(reader, model, item)} GROUP BY person"""
     )
-    ((own, everything, place, choices),) = reader.rows(
-        f"""SELECT coalesce(sum({PLACE_WEIGHT}) FILTER (item = $1), 0),
-                   coalesce(sum({PLACE_WEIGHT}), 0), quantile_disc(rank, 0.5) FILTER (item = $1),
-                   (SELECT count(*) FROM {reader.model_table(model, "ranks")})
-            FROM {reader.model_table(model, "lists")} WHERE rank <= {k}""",
-        [item],
+    by_rank = reader.columns(
+        f"""SELECT rank, count(*) AS lists, count(nullif(item = {item}, false)) AS own
+            FROM {reader.model_table(model, "lists")} WHERE rank <= {k} GROUP BY 1 ORDER BY 1"""
     )
+    own, everything = (by_rank[name] @ place_weights(by_rank["rank"]) for name in ("own", "lists"))
+    so_far = np.cumsum(by_rank["own"])
+    place = int(by_rank["rank"][np.searchsorted(so_far, so_far[-1] / 2)]) if own else None
+    ((choices,),) = reader.rows(f"SELECT count(*) FROM {reader.model_table(model, 'ranks')}")
     row: dict[str, object] = {"model": model} | {n: int(c.sum()) for n, c in by_user.items()}
     for name, counted_as in (("listed_in", "lists"), ("chosen_in", "choices")):
         found = estimate_from_totals(by_user[counted_as].astype(float), by_user["cases"])

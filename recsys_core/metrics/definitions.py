@@ -16,7 +16,8 @@ class Metric:
     meaning: str
     # SQL that sums up one case's targets. Each has `hit` (1 if in the top `{k}`, else 0), `place`
     # (its rank), `nth` (its place among the case's targets, by rank), `item` and `value`.
-    # One of `LIST_METRICS` sums up a list's items instead; lists.py says what each of those has.
+    # One of `LIST_METRICS` is of a listed item, and is averaged over the list, unless it needs
+    # categories; lists.py says what each of those has.
     expression: str
     bounds: Bounds = RATE
     higher_is_better: bool = True
@@ -174,7 +175,7 @@ _OF_LISTS = (
         name="novelty",
         title="Novelty",
         meaning="How few people had a listed item before. Each step of 1 means half as many.",
-        expression="avg(-log2(share_of_people))",
+        expression="-log2(share_of_people)",
         bounds=UNBOUNDED,
         over="all",
         style=".2f",
@@ -193,7 +194,7 @@ _OF_LISTS = (
         name="popularity",
         title="Popularity",
         meaning="A listed item's share of all earlier events. Lists of best sellers score high.",
-        expression="avg(share_of_events)",
+        expression="share_of_events",
         bounds=UNBOUNDED,
         higher_is_better=False,
         over="all",

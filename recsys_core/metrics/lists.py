@@ -1,16 +1,23 @@
 """The list metrics, of all of a model's cases or of any of them. docs/metrics.md has formulas."""
 
+from math import ceil
+
 import numpy as np
 import pandas as pd
 
 from recsys_core.arrays import Array
-from recsys_core.cases.loading import known_events
+from recsys_core.cases.loading import known_events, load_vocabulary
 from recsys_core.errors import InputError
+from recsys_core.memory import batch_size
 from recsys_core.metrics.definitions import COVERAGE, LIST_METRICS, Metric
-from recsys_core.metrics.per_case import CaseValues, find_metric, read_values
-from recsys_core.stats.means import estimate
+from recsys_core.metrics.listed import list_blocks, list_means
+from recsys_core.metrics.per_case import CaseValues, find_metric, model_cases, read_values
+from recsys_core.stats.means import estimate_from_totals
+from recsys_core.stats.numbering import count_people, number
 from recsys_core.store.reader import Reader
 from recsys_core.store.sql import literals
+
+EVENTS_AT_ONCE, BYTES_PER_EVENT = 10_000_000, 50
 
 
 def list_metrics(reader: Reader) -> dict[str, Metric]:
@@ -39,7 +46,9 @@ def list_figures(
         if metric != COVERAGE:
             cases = list_values(reader, model, metric, k)
             among = slice(None) if numbers is None else np.isin(cases.numbers, numbers)
-            found = estimate(cases.values[among], cases.people[among], metric.bounds)
+            user = number(cases.people[among])[0]
+            totals = np.bincount(user, cases.values[among]), np.bincount(user)
+            found = estimate_from_totals(*totals, metric.bounds)
             figures |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
     return figures
 
@@ -49,30 +58,28 @@ def list_values(reader: Reader, model: str, metric: Metric, k: int) -> CaseValue
     lists = top_lists(reader, model, k)
 
     def compute() -> CaseValues:
-        items, rows = _frequencies(reader), f"FROM {lists} JOIN item_facts USING (item)"
-        if metric.needs == "categories":
-            items = _unit_vectors(reader)
-            rows = f"""SELECT case_no, sum(weight) AS weight, sum(weight ^ 2) AS own {rows}
-                       GROUP BY case_no, tag"""
-        query = f"SELECT case_no, {metric.expression} AS v FROM ({rows}) GROUP BY case_no"
-        return values_by_case(reader, query, item_facts=items)
+        if metric.needs != "categories":
+            query = f"SELECT ({metric.expression})::DOUBLE AS v FROM items"
+            by_item = reader.columns(query, items=_frequencies(reader))["v"]
+            return CaseValues.of(model_cases(reader, model), list_means(reader, model, k, by_item))
+        query = f"""SELECT case_no, {metric.expression} AS v FROM (
+                        SELECT case_no, sum(weight) AS weight, sum(weight ^ 2) AS own
+                        FROM {lists} JOIN vectors USING (item) GROUP BY case_no, tag)
+                    GROUP BY case_no"""
+        return read_values(reader, model, query, vectors=_unit_vectors(reader))
 
     return reader.remember(("list values", lists, metric), compute)
-
-
-def values_by_case(reader: Reader, query: str, **frames: pd.DataFrame) -> CaseValues:
-    """From a query with `case_no` and `v`."""
-    rows = f"SELECT case_no, person, v::DOUBLE AS v FROM ({query}) JOIN cases USING (case_no)"
-    return read_values(reader, rows, **frames)
 
 
 def coverage(reader: Reader, model: str, k: int, numbers: Array | None = None) -> float:
     """Over the cases with these `numbers`, or all of the model's."""
     if numbers is not None:
         return float(coverage_by_group(reader, model, k, numbers, np.zeros(len(numbers), int))[0])
-    query = f"""SELECT avg((item IN (SELECT item FROM {top_lists(reader, model, k)}))::INTEGER)
-                FROM catalogue WHERE candidate"""
-    return float(reader.remember(query, lambda: reader.rows(query)[0][0]))
+    is_candidate = load_vocabulary(reader).candidate
+    is_listed = np.zeros(len(is_candidate), bool)
+    for block in list_blocks(reader, model, k):
+        is_listed.put(block.items, True)
+    return float(is_listed[is_candidate].mean())
 
 
 def coverage_by_group(reader: Reader, model: str, k: int, numbers: Array, codes: Array) -> Array:
@@ -104,26 +111,24 @@ def item_categories(reader: Reader) -> list[str]:
 
 
 def _frequencies(reader: Reader) -> pd.DataFrame:
-    """An item that nobody has had counts as one person's, so that its novelty is finite."""
+    """By item. One that nobody has had counts as one person's, so that its novelty is finite."""
     known = f"{known_events(reader)} WHERE item >= 0"
 
     def compute() -> pd.DataFrame:
-        tallies = reader.in_pieces(
+        count = len(load_vocabulary(reader).items)
+        events, people, everyone = np.zeros(count), np.zeros(count), 0
+        rows = reader.summary.events + reader.summary.requests
+        for found in reader.pieces(
             "person",
-            lambda piece: (
-                f"""SELECT item, count(*) AS events, count(DISTINCT person) AS people
-                              FROM {known} AND {piece} GROUP BY item"""
-            ),
-            reader.summary.events,
-        )
-        return reader.frame(
-            f"""SELECT item, coalesce(events / sum(events) OVER (), 0) AS share_of_events,
-                       coalesce(people, 1) / (SELECT greatest(count(DISTINCT person), 1)
-                                              FROM {known}) AS share_of_people
-                FROM catalogue LEFT JOIN (SELECT item, sum(events) AS events, sum(people) AS people
-                                          FROM tallies GROUP BY item) USING (item)""",
-            tallies=pd.DataFrame(tallies),
-        )
+            lambda piece: f"SELECT item, person FROM {known} AND {piece}",
+            ceil(rows / batch_size(BYTES_PER_EVENT, EVENTS_AT_ONCE)),
+        ):
+            items = found["item"].astype(np.int64)
+            events += np.bincount(items, minlength=count)
+            people += count_people(items << 32 | found["person"], count)
+            everyone += np.count_nonzero(np.bincount(found["person"]))
+        shares = events / max(events.sum(), 1), np.maximum(people, 1) / max(everyone, 1)
+        return pd.DataFrame(dict(zip(("share_of_events", "share_of_people"), shares, strict=True)))
 
     return reader.remember(("frequencies", known), compute)
 

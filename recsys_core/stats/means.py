@@ -87,7 +87,7 @@ class Means:
         """One mean, from each user's sum of values and number of cases, which may be 0."""
         mean = sums.sum() / counts.sum()
         residuals, sizes = sums - mean * counts, counts.astype(float)
-        squares = (residuals**2).sum(), (sizes**2).sum()
+        squares = np.einsum("i,i", residuals, residuals), np.einsum("i,i", sizes, sizes)
         figures = [mean, counts.sum(), np.count_nonzero(counts), *squares, residuals.max()]
         value, cases, users, cluster_ss, sum_sq_sizes, largest = np.array(figures, float)[:, None]
         return cls(value, cases, users, cluster_ss, sum_sq_sizes, largest, bounds)

@@ -5,7 +5,6 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise, starmap
-from math import ceil
 from pathlib import Path
 from threading import RLock
 from typing import Any, Literal, TypeVar
@@ -17,7 +16,6 @@ from duckdb import DuckDBPyConnection
 
 from recsys_core.cache import Cache
 from recsys_core.errors import InputError, ReclensError
-from recsys_core.memory import database_bytes
 from recsys_core.store.database import confine, connect, hide_progress
 from recsys_core.store.manifest import DataEntry, DataSummary, Manifest, ModelEntry, SourceEntry
 from recsys_core.store.scope import Scope, time_text
@@ -27,8 +25,8 @@ from recsys_core.store.tables import EVENTS_VIEW, TEST
 from recsys_core.store.views import attach, union_queries
 
 T = TypeVar("T")
+Key = Literal["case_no", "person"]
 CASES_PER_PIECE, FEWEST_PIECES = 1_000_000, 4
-BYTES_PER_GROUP = 100  # DuckDB may fail on more groups than fit, instead of spilling them
 # Stored lists leave out the scores or propensities that they lack.
 _EVERY_LIST_COLUMN = """SELECT 0 AS case_no, 0 AS rank, 0 AS item, 0::DOUBLE AS score,
                                0::DOUBLE AS propensity WHERE false"""
@@ -107,7 +105,12 @@ class Piece:
                 attach(db, self.parts, part)
             for name, frame in self.frames.items():
                 db.register(name, frame)
-            return db.execute(self.sql).fetchnumpy()
+            return _columns(db, self.sql)
+
+
+def _columns(db: DuckDBPyConnection, sql: str) -> dict[str, Any]:
+    table = db.sql(sql).to_arrow_table()
+    return {name: table[name].to_numpy() for name in table.column_names}
 
 
 Workers = Callable[[Iterable[Piece]], Iterable[dict[str, Any]]]  # they answer in that order
@@ -225,22 +228,26 @@ class Reader:
         with self.cursor(**_named_in(sql, frames)) as cursor:
             return cursor.execute(sql, parameters).fetchnumpy()
 
-    def in_pieces(
-        self,
-        key: Literal["case_no", "person"],
-        query: Callable[[str], str],
-        groups: int = 0,
-        /,
-        **frames: pd.DataFrame,
-    ) -> dict[str, Any]:
-        """`arrays` of `query(condition)` for each range of `key`, in rising order, end to end.
+    def columns(self, sql: str, **frames: object) -> dict[str, Any]:
+        """Like `arrays` and several times quicker, for numbers of which none is missing."""
+        with self.cursor(**frames) as cursor:
+            return _columns(cursor, sql)
 
-        So a sum over several ranges comes in several rows. Without workers there is one range,
-        unless the query makes more `groups` on its way than the database has room for.
-        """
-        count = ceil(groups * BYTES_PER_GROUP / database_bytes())
+    def in_pieces(
+        self, key: Key, query: Callable[[str], str], /, **frames: pd.DataFrame
+    ) -> dict[str, Any]:
+        """`pieces`, end to end. So a sum over several ranges comes in several rows."""
+        first, *rest = self.pieces(key, query, 1, **frames)
+        if not rest:
+            return first
+        return {name: np.concatenate([each[name] for each in (first, *rest)]) for name in first}
+
+    def pieces(
+        self, key: Key, query: Callable[[str], str], count: int, /, **frames: pd.DataFrame
+    ) -> Iterable[dict[str, Any]]:
+        """`columns` of `query(condition)` for `count` rising ranges of `key`; more with workers."""
         if count <= 1 and not self._workers:
-            return self.arrays(query("true"), **frames)
+            return [self.columns(query("true"), **frames)]
         extent = f"""SELECT count(*), coalesce(min({key}), 0), coalesce(max({key}), 0)
                      FROM cases WHERE period >= {TEST}"""
         cases, low, high = self.remember(extent, lambda: self.rows(extent)[0])
@@ -257,10 +264,8 @@ class Reader:
 
         pieces = starmap(piece, pairwise([0, *cuts, np.iinfo(np.int32).max]))
         if self._workers:
-            found = list(self._workers(pieces))
-        else:
-            found = [self.arrays(each.sql, **each.frames) for each in pieces]
-        return {name: np.concatenate([each[name] for each in found]) for name in found[0]}
+            return self._workers(pieces)
+        return (self.columns(each.sql, **each.frames) for each in pieces)
 
     def model(self, name: str) -> ModelEntry:
         """A ready model's entry. Its `parts` change whenever its fit or an evaluation does."""

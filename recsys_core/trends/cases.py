@@ -9,8 +9,8 @@ from recsys_core.arrays import Array
 from recsys_core.dimensions.dimension import Dimension
 from recsys_core.dimensions.grouping import Grouping
 from recsys_core.metrics.definitions import COVERAGE, LIST_METRICS
-from recsys_core.metrics.lists import coverage_by_group, list_values, top_lists, values_by_case
-from recsys_core.metrics.per_case import CaseValues, case_values
+from recsys_core.metrics.lists import coverage_by_group, list_values, top_lists
+from recsys_core.metrics.per_case import CaseValues, case_values, model_cases
 from recsys_core.stats.cells import Cells
 from recsys_core.stats.intervals import ratio
 from recsys_core.stats.means import RATE, UNBOUNDED, Means
@@ -94,8 +94,8 @@ class DatedCases:
     def _values(self) -> CaseValues:
         reader, metric, k = self.reader, self.settings.metric, self.settings.k
         if metric == COVERAGE:
-            served = reader.model_table(self.model, "served")
-            return values_by_case(reader, f"SELECT case_no, 0 AS v FROM {served}")
+            cases = model_cases(reader, self.model)
+            return CaseValues.of(cases, np.zeros(len(cases.numbers)))
         values = list_values if metric.name in LIST_METRICS else case_values
         return values(reader, self.model, metric, k)
 

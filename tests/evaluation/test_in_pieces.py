@@ -11,8 +11,8 @@ from recsys_core import Workspace
 from recsys_core.api import scope
 from recsys_core.comparison import comparing
 from recsys_core.errors import MEMORY_VARIABLE, InputError, RunError
-from recsys_core.metrics import per_case
-from recsys_core.store import reader
+from recsys_core.evaluation import totals
+from recsys_core.metrics import listed, lists, per_case
 from recsys_core.training import logged
 
 
@@ -90,10 +90,21 @@ def test_pieces_give_the_audit_and_the_trend_of_one_machine(whole, monkeypatch):
         assert len(answered) >= 4
 
 
-def test_list_metrics_are_the_same_where_their_counts_take_several_passes(whole, monkeypatch):
-    in_one = whole.evaluate()
-    monkeypatch.setattr(reader, "database_bytes", lambda: 10_000)
-    assert_frame_equal(Workspace(whole.folder).evaluate(), in_one)
+def test_sums_over_lists_are_the_same_where_they_take_several_passes(whole, monkeypatch):
+    def figures(workspace):
+        exposure = workspace.item_exposure("item", across="device")
+        changes = workspace.compare_models("old", "new").details
+        tables = workspace.evaluate(), workspace.positions(by="device")
+        return *tables, exposure.groups, exposure.models, exposure.crossed, changes.lists
+
+    in_one = figures(whole)
+    monkeypatch.setattr(lists, "EVENTS_AT_ONCE", 400)
+    monkeypatch.setattr(totals, "CASES_PER_PIECE", 250)
+    monkeypatch.setattr(listed, "batch_bytes", lambda: 20_000)
+    monkeypatch.setattr(listed, "ROWS_PER_BLOCK", 300)
+    monkeypatch.setattr(listed, "ROWS_PER_READ", 1000)
+    for found, expected in zip(figures(Workspace(whole.folder)), in_one, strict=True):
+        assert_frame_equal(found, expected)
 
 
 def test_a_scheduler_that_is_no_address_is_refused(whole):
