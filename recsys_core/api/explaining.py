@@ -11,7 +11,7 @@ from recsys_core.api.recommending import ask_each
 from recsys_core.arrays import Array
 from recsys_core.cases.cohorts import find_cohort
 from recsys_core.cases.describing import item_table
-from recsys_core.cases.loading import load_cases, load_vocabulary, model_numbers
+from recsys_core.cases.loading import load_cases, load_vocabulary, model_numbers, sql_among
 from recsys_core.cases.lookup import Who
 from recsys_core.cases.vocabulary import Attribute
 from recsys_core.errors import InputError
@@ -217,8 +217,9 @@ def _among(
     if numbers is None:
         return model_numbers(workspace.reader, model)
     among = np.unique(np.asarray(numbers, dtype=np.int64))
-    stored = workspace.reader.arrays("SELECT case_no FROM cases")["case_no"]
-    for number in np.setdiff1d(among, stored):
+    condition, wanted = sql_among("case_no", among)
+    stored = workspace.reader.columns(f"SELECT case_no FROM cases WHERE {condition}", wanted=wanted)
+    for number in np.setdiff1d(among, stored["case_no"]):
         raise InputError(f"There is no case {number} in this workspace.")
     return among
 

@@ -133,7 +133,7 @@ def read_log(reader: Reader, condition: str, **frames: Any) -> tuple[dict[str, A
     unused = [field for field in FIELDS if not len(vocabulary.terms[field])]
     query = f"""SELECT * EXCLUDE ({", ".join(["time", *unused])}), {SECONDS} AS time
                 FROM log WHERE {condition}"""
-    rows = _in_order(_numbers(reader, query, **frames), "event")
+    rows = _in_order(reader.columns(query, **frames), "event")
     codes = np.full((len(rows["event"]), len(FIELDS)), -1, dtype=np.int32)
     for at, field in enumerate(FIELDS):
         if field not in unused:
@@ -183,13 +183,6 @@ def _ranges(values: Array, numbers: Array, starts: Array, stops: Array) -> Ragge
     return Ragged(values, *places)
 
 
-def _numbers(reader: Reader, query: str, **frames: Any) -> dict[str, Array]:
-    """`reader.arrays` for columns without NULLs. Through Arrow, it takes a third less time."""
-    with reader.cursor(**frames) as cursor:
-        table = cursor.sql(query).to_arrow_table()
-    return {n: np.require(table[n].to_numpy(), requirements="W") for n in table.column_names}
-
-
 def _in_order(rows: dict[str, Array], key: str) -> dict[str, Array]:
     """Rows mostly come as they are stored, in order, which ORDER BY would not notice."""
     if (rows[key][1:] > rows[key][:-1]).all():
@@ -203,7 +196,7 @@ def _read_holdings(reader: Reader, starts: Array, stops: Array) -> tuple[Ragged,
     if len(needed) and needed[-1] - needed[0] < 3 * len(needed):  # quicker to read the gaps too
         read = np.arange(needed[0], needed[-1] + 1)
     among, wanted = sql_among("holding", read)
-    rows = _in_order(_numbers(reader, f"FROM holdings WHERE {among}", wanted=wanted), "holding")
+    rows = _in_order(reader.columns(f"FROM holdings WHERE {among}", wanted=wanted), "holding")
     is_needed = np.isin(rows["holding"], needed)  # the gaps hold people's later items
     rows = {name: column[is_needed] for name, column in rows.items()}
     bought = rows["bought"]

@@ -110,7 +110,7 @@ class Piece:
 
 def _columns(db: DuckDBPyConnection, sql: str) -> dict[str, Any]:
     table = db.sql(sql).to_arrow_table()
-    return {name: table[name].to_numpy() for name in table.column_names}
+    return {n: np.require(table[n].to_numpy(), requirements="W") for n in table.column_names}
 
 
 Workers = Callable[[Iterable[Piece]], Iterable[dict[str, Any]]]  # they answer in that order
