@@ -10,6 +10,7 @@ from app.navigation import pages, show_navigation
 from app.progress import build_progress
 from app.releasing import following_the_data
 from app.text import notice
+from app.turns import in_turn
 from app.warming import warm_up
 from recsys_core.api.display import render
 from recsys_core.errors import ReclensError, explaining_shortages
@@ -23,7 +24,7 @@ page = show_navigation()
 declare_controls({})
 selection.restore(page.url_path)
 try:
-    with explaining_shortages(), following_the_data():
+    with in_turn(), explaining_shortages(), following_the_data():
         if workspace().exists():
             build_progress()
             page.run()

@@ -1,25 +1,37 @@
 """Loading libraries, the best model and its audit before a visitor asks for them."""
 
 from contextlib import suppress
-from threading import Thread
+from threading import Event, Thread
 
 import streamlit as st
 
 from app.context import opened_at
 from app.workspaces import served_folder
 from recsys_core import Workspace
+from recsys_core.api.explaining import load_methods, start_worker
 from recsys_core.api.recommending import latest_case
 from recsys_core.errors import ReclensError
+
+FIRST_PAGE_SECONDS = 5  # that the longer work waits for a page that may be on its way
+
+_has_drawn = Event()
 
 
 def warm_up_served() -> None:
     """As the server starts. A damaged workspace is the first page's to report."""
     with suppress(ReclensError, OSError):
         if (opened := opened_at(str(served_folder()))).exists():
-            warm_up(opened)
+            Thread(target=start_worker, args=(opened,), daemon=True).start()
+            _warm_up(opened)
 
 
 def warm_up(opened: Workspace) -> None:
+    """After each page."""
+    _has_drawn.set()
+    _warm_up(opened)
+
+
+def _warm_up(opened: Workspace) -> None:
     """In the background, and again only when the data or the ready models have changed."""
     _start(opened, f"{opened.folder} {opened.data_version()}", tuple(opened.ready_models()))
 
@@ -48,5 +60,7 @@ def _audit(opened: Workspace, model: str) -> None:
 
 @st.cache_resource(show_spinner=False, max_entries=8)
 def _explain_once(_opened: Workspace, data: str, model: str) -> None:
-    for is_brief in (True, False):  # the page's first view needs far less to be loaded
-        _opened.explain(latest_case(_opened), model, brief=is_brief)
+    _opened.explain(latest_case(_opened), model, brief=True)  # all that a first view needs
+    _has_drawn.wait(FIRST_PAGE_SECONDS)
+    _opened.explain(latest_case(_opened), model)
+    load_methods(_opened)

@@ -151,15 +151,19 @@ async def tour(site: Site, page: Page, name: str) -> None:
 
 async def alone(workspace: Workspace, given: argparse.Namespace) -> Cells:
     made = seconds_of(lambda: workspace.map(points=DEFAULT_POINTS))
+    linked = []
     async with serving(workspace) as site:
-        started = time.perf_counter()
-        await site.open("explanation")
-        linked = time.perf_counter() - started
+        for wait in (0, given.reading):
+            await asyncio.sleep(wait)
+            started = time.perf_counter()
+            await site.open("explanation")
+            linked.append(time.perf_counter() - started)
     async with serving(workspace) as site:
         await visit(site, people(workspace, given.rounds), given.reading, given)
     cells = {
         "make the first map": f"{made:.1f}",
-        "a link to Explanation, the moment that the server starts": f"{linked:.1f}",
+        "a link to Explanation, the moment that the server starts": f"{linked[0]:.1f}",
+        "the same link later, which is mostly a new browser's loading": f"{linked[1]:.1f}",
     }
     cells |= {name: cell(seconds, 1) for name, seconds in site.seconds.items()}
     costly = [name for name in ("open Explanation", "open Map") if name in site.cpu]

@@ -1,7 +1,9 @@
 """Why a model recommended an item."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +16,7 @@ from recsys_core.cases.describing import item_table
 from recsys_core.cases.loading import load_cases, load_vocabulary, model_numbers, sql_among
 from recsys_core.cases.lookup import Who
 from recsys_core.cases.vocabulary import Attribute
-from recsys_core.errors import InputError
+from recsys_core.errors import InputError, ReclensError
 from recsys_core.explain import case_editing, explained_model, explainer
 from recsys_core.explain.case_editing import edited_case
 from recsys_core.explain.counterfactual import Change
@@ -186,6 +188,18 @@ def explainable_models(workspace: "Workspace") -> list[str]:
     return explained_model.explainable_models(workspace.reader)
 
 
+def start_worker(workspace: "Workspace") -> None:
+    """Ahead of a first explanation, which reports any failure."""
+    with suppress(ReclensError):
+        if explainable_models(workspace):
+            workspace.worker.call([], _import, __name__)
+
+
+def load_methods(workspace: "Workspace") -> None:
+    """What only a long history needs, and would wait for."""
+    workspace.worker.call([], _import, "shap")
+
+
 def top_items(workspace: "Workspace", model: str, limit: int = 50) -> pd.DataFrame:
     """The items that a model lists in most test cases: `item`, `name`, `label`, `cases`."""
     reader = workspace.reader
@@ -237,6 +251,10 @@ def _sample(
 
 
 # These run where the model does.
+
+
+def _import(cache: ModelCache, module: str) -> None:
+    import_module(module)
 
 
 def _explain(cache: ModelCache, who: Who, model: str, request: Request) -> Explanation:

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import pandas as pd
-
 from recsys_core.ingest.pictures import THUMBNAIL
 from recsys_core.store.reader import Reader
 
@@ -24,19 +22,19 @@ class Look:
 
 def item_looks(reader: Reader, ids: Iterable[str]) -> dict[str, Look]:
     """By id, for those that have a picture or a price."""
-    wanted = pd.DataFrame({"item_id": pd.Series(list(set(ids)), dtype="string")})
+    wanted = [list(set(ids))]
     prices = dict(
         reader.rows(
             f"""SELECT item_id, arg_min(value, list_position({list(PRICES)}, feature))
-                FROM item_features SEMI JOIN wanted USING (item_id)
-                WHERE feature IN {PRICES} GROUP BY item_id""",
-            wanted=wanted,
+                FROM item_features
+                WHERE item_id IN ?::VARCHAR[] AND feature IN {PRICES} GROUP BY item_id""",
+            wanted,
         )
     )
     pictures = {}
     if ("pictures",) in reader.remember("tables", lambda: reader.rows("SHOW TABLES")):
-        query = "SELECT item_id, picture FROM pictures SEMI JOIN wanted USING (item_id)"
-        pictures = dict(reader.rows(query, wanted=wanted))
+        query = "SELECT item_id, picture FROM pictures WHERE item_id IN ?::VARCHAR[]"
+        pictures = dict(reader.rows(query, wanted))
     return {
         item: Look(*_picture(str(pictures.get(item))), _price(prices.get(item)))
         for item in prices.keys() | pictures.keys()
