@@ -1,7 +1,6 @@
 """The event log."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from recsys_core.errors import InputError
@@ -11,11 +10,11 @@ from recsys_core.ingest.labels import merge_spellings
 from recsys_core.ingest.numbers import number, try_number
 from recsys_core.ingest.reader import Reader
 from recsys_core.ingest.several_ids import with_row_per_item
-from recsys_core.ingest.table import Table
+from recsys_core.ingest.table import FEW_VALUES, Table
 from recsys_core.ingest.times import instant
 from recsys_core.messages import counted, listed
 from recsys_core.store.source_events import delete_events, set_in_events
-from recsys_core.store.sql import literal, literals, quoted, scalar
+from recsys_core.store.sql import literal, literals, quoted, scalar, translated
 
 _CALLS = ("call", "calls", "phone", "phone call", "telephone", "conversation")
 _SPLITS = {
@@ -110,7 +109,7 @@ def split_of(table: Table) -> str:
             f"{listed(other, 3)} and not only train, validation and test.",
         )
         return "NULL"
-    return _translated("split", {raw: _SPLITS[name] for raw, name in found.items()}, "NULL")
+    return translated("split::VARCHAR", {raw: _SPLITS[name] for raw, name in found.items()}, "NULL")
 
 
 def _distinct(table: Table, column: str) -> dict[str, str | None]:
@@ -124,19 +123,10 @@ def _distinct(table: Table, column: str) -> dict[str, str | None]:
     )
 
 
-def _translated(column: str, changes: Mapping[str, str | None], otherwise: str) -> str:
-    cases = " ".join(
-        f"WHEN {literal(old)} THEN {literal(new) if new else 'NULL'}"
-        for old, new in changes.items()
-    )
-    return f"(CASE {quoted(column)}::VARCHAR {cases} ELSE {otherwise} END)" if cases else otherwise
-
-
 def _label(table: Table, column: str) -> str:
     untidy = {raw: clean for raw, clean in _distinct(table, column).items() if raw != clean}
-    if len(untidy) > 20:
-        return table.category(column)
-    return _translated(column, untidy, f"{quoted(column)}::VARCHAR")
+    raw = f"{quoted(column)}::VARCHAR"
+    return table.category(column) if len(untidy) > FEW_VALUES else translated(raw, untidy, raw)
 
 
 def _money(reader: Reader, table: Table, action: str) -> dict[str, str]:

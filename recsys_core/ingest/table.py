@@ -10,7 +10,7 @@ from recsys_core.ingest.header import key
 from recsys_core.ingest.import_log import ImportLog
 from recsys_core.ingest.sources import Sources
 from recsys_core.messages import counted
-from recsys_core.store.sql import literal, literals, quoted, scalar
+from recsys_core.store.sql import literal, literals, quoted, scalar, translated
 
 # How databases, languages and spreadsheets write that there is no value, in lower case.
 MISSING = (
@@ -24,7 +24,9 @@ _SPACES = " \t\r\n\u00a0\u200b\u202f\u3000\ufeff"
 # Nearly every id is like this, and needs no cleaning. No word for a missing value is.
 _PLAIN_ID = r"[A-Za-z_-]*[0-9][A-Za-z0-9_-]*|[A-Za-z0-9][ -*\--~]{3,}[1-9A-CE-Za-ce-z]"
 _PLAIN_TEXT = "[!-~](?:[ -~]*[!-~])?"  # ASCII with no space at either end
+_FLOATS = ("FLOAT", "DOUBLE")
 _THOUSANDS = "[,\u00a0\u202f]"
+_ODD_IDS = "staged_odd_ids"
 _ROUNDED_ID = r"-?\d(?:[.,]\d+)?[eE]\+\d+|-?\d{17,}\.0+|(?:9\d{15})\.0+"
 
 
@@ -129,8 +131,8 @@ class Table:
     def id_unless_placeholder(self, column: str) -> str:
         """As `id`, and NULL for what trackers and padded lists write where there is none."""
         value, raw = self.id(column), quoted(column)
-        is_integer = self.type(column).endswith(("INT", "INTEGER"))
-        written = f"{raw} = -1" if is_integer else f"{raw}::VARCHAR IN ({literals(PLACEHOLDERS)})"
+        is_number = self.type(column).endswith(("INT", "INTEGER", *_FLOATS))
+        written = f"{raw} = -1" if is_number else f"{raw}::VARCHAR IN ({literals(PLACEHOLDERS)})"
         count, example = self.db.execute(
             f"SELECT count({value}), min({value}) FROM {self} WHERE {written}"
         ).fetchall()[0]
@@ -150,9 +152,14 @@ class Table:
         )
         if codes := self.declared_missing(column):
             odd += f" OR lower({raw}) IN ({literals(codes)})"
-        # Ids repeat, so each is looked at once.
-        ids = f"(SELECT DISTINCT {quoted(column)} FROM {self})"
-        if odd == "false" or not scalar(self.db, f"SELECT bool_or({odd}) FROM {ids}"):
+        if odd == "false":
+            return raw
+        # Ids repeat, so each is looked at once. Without the count, DuckDB would test every row.
+        self.db.execute(
+            f"""CREATE OR REPLACE TEMP TABLE {_ODD_IDS} AS SELECT {quoted(column)} FROM {self}
+                GROUP BY 1 HAVING if(count(*) > 0, {odd}, false)"""
+        )
+        if not scalar(self.db, f"SELECT true FROM {_ODD_IDS} LIMIT 1"):
             return raw
         text = self.text(column, (*MISSING, "none"))
         rounded = f"regexp_full_match({text}, '{_ROUNDED_ID}')"
@@ -161,8 +168,7 @@ class Table:
         if kind == "FLOAT":
             rounded += f" OR abs({quoted(column)}) BETWEEN 2 ^ 24 AND 1e38"
         nested = f"regexp_full_match({text}, '\\[.*\\]|\\{{.*:.*\\}}')"
-        is_broken = f"CASE WHEN {odd} THEN {rounded} OR {nested} END"
-        if scalar(self.db, f"SELECT bool_or({is_broken}) FROM {ids}"):
+        if scalar(self.db, f"SELECT bool_or({rounded} OR {nested}) FROM {_ODD_IDS}"):
             self.refuse(column, nested, "is a list or a record, not one id. Give each id a row.")
             self.refuse(
                 column,
@@ -174,6 +180,20 @@ class Table:
         # Not points, which would also match an IP address.
         grouped = rf"regexp_full_match({text}, '[1-9]\d{{0,2}}({_THOUSANDS}\d{{3}})+')"
         whole = f"if({grouped}, regexp_replace({text}, '{_THOUSANDS}', '', 'g'), {whole})"
-        if not codes:  # as pandas writes whole numbers with gaps, which is the usual fault
-            whole = rf"if(regexp_full_match({raw}, '\d+\.0'), ({raw})[:-3], {whole})"
-        return f"(CASE WHEN {odd} THEN {whole} ELSE {raw} END)"
+        return self._quick_id(column, whole) or f"(CASE WHEN {odd} THEN {whole} ELSE {raw} END)"
+
+    def _quick_id(self, column: str, cleaned: str) -> str | None:
+        """SQL with no pattern to match in each row, if a simple rule cleans all but a few ids."""
+        name, raw = quoted(column), f"{quoted(column)}::VARCHAR"
+        # Whole numbers with gaps, as pandas writes them, are the usual fault.
+        rules = [raw, f"if(suffix({raw}, '.0'), left({raw}, -2), {raw})"]
+        if self.type(column) in _FLOATS:
+            rules = [f"if({name} = trunc({name}), TRY_CAST({name} AS BIGINT)::VARCHAR, {raw})"]
+        for rule in rules:
+            others = self.db.execute(
+                f"""SELECT {raw}, {cleaned} FROM {_ODD_IDS}
+                    WHERE {cleaned} IS DISTINCT FROM {rule} LIMIT {FEW_VALUES + 1}"""
+            ).fetchall()
+            if len(others) <= FEW_VALUES:
+                return translated(raw, dict(others), rule)
+        return None

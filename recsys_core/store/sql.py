@@ -1,6 +1,6 @@
 """Small helpers for writing SQL that holds users' text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -18,6 +18,16 @@ def literal(text: object) -> str:
 
 def literals(texts: Iterable[str]) -> str:
     return ", ".join(map(literal, texts))
+
+
+def translated(value: str, changes: Mapping[str, str | None], otherwise: str) -> str:
+    """SQL for what a few `changes` make of the SQL `value`, which is text."""
+
+    def exact(text: str | None) -> str:
+        return "NULL" if text is None else " || chr(0) || ".join(map(literal, text.split("\0")))
+
+    cases = " ".join(f"WHEN {exact(old)} THEN {exact(new)}" for old, new in changes.items())
+    return f"(CASE {value} {cases} ELSE {otherwise} END)" if cases else otherwise
 
 
 def scalar(db: DuckDBPyConnection, query: str) -> Any:

@@ -230,3 +230,12 @@ def test_users_and_items_can_come_from_the_events(read):
     assert result.rows("FROM users") == [("1", "DK"), ("2", "NO")]
     assert result.rows("SELECT item_id, name FROM items ORDER BY 1") == [("a", "Mug"), ("b", "Tea")]
     assert "country differs between the rows of 1 user" in result.notes
+
+
+@pytest.mark.parametrize("kind", [float, str])
+@pytest.mark.parametrize("others", [3, 30])
+def test_ids_are_cleaned_alike_however_many_need_more_than_the_usual(read, kind, others):
+    written = [*map(float, range(40)), -1.0, 2.5, float("nan"), *range(100, 100 + others)]
+    events = pd.DataFrame({"user_id": "u", "item_id": map(kind, written), "action": "view"})
+    found = read(events=events, missing=[str(code) for code in range(100, 100 + others)])
+    assert found.events("item_id") == [*map(str, range(40)), None, "2.5", *[None] * (1 + others)]
