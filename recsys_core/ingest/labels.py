@@ -3,10 +3,11 @@
 from duckdb import DuckDBPyConnection
 
 from recsys_core.ingest.import_log import ImportLog
+from recsys_core.ingest.table import FEW_VALUES
 from recsys_core.messages import listed
 from recsys_core.store.shown import make_editable
 from recsys_core.store.source_events import EVENTS, set_in_events
-from recsys_core.store.sql import literal, quoted
+from recsys_core.store.sql import literal, quoted, translated
 
 _NARROW = "".join(map(chr, range(0x21, 0x7F)))
 _WIDE = "".join(chr(ord(letter) + 0xFEE0) for letter in _NARROW)
@@ -43,7 +44,9 @@ def merge_spellings(
     merged = db.execute("SELECT written, usual FROM staged_spellings ORDER BY ALL").fetchall()
     if merged:
         is_merged = f"{table}.{name} = s.written AND {within} = s.scope"
-        if table == EVENTS:
+        if table == EVENTS and within == "0" and len(merged) <= FEW_VALUES:
+            set_in_events(db, name, translated(name, dict(merged), name))
+        elif table == EVENTS:
             usual = f"coalesce(s.usual, {name})"
             set_in_events(db, name, usual, f"staged_spellings AS s ON {is_merged}")
         else:

@@ -22,7 +22,7 @@ from recsys_core.ingest.reader import Reader
 from recsys_core.ingest.sources import LIST_ROLES, Sources
 from recsys_core.ingest.users import read_users
 from recsys_core.messages import Option, listed
-from recsys_core.store.source_events import start_events
+from recsys_core.store.source_events import keep_edited_events, start_events
 from recsys_core.store.tables import create_source_tables
 from recsys_core.tasks import Task
 
@@ -77,6 +77,8 @@ def read_sources(db: DuckDBPyConnection, sources: Sources, kept: Path | None = N
     if sources.item_attribute:
         replace_items_by_attribute(reader, sources.item_attribute, is_addition=is_addition)
     settle_events(reader)
+    if kept:
+        keep_edited_events(db, kept)
     staged = "SELECT table_name FROM duckdb_tables() WHERE temporary AND table_name ^@ 'staged_'"
     for (name,) in db.execute(staged).fetchall():
         db.execute(f"DROP TABLE {name}")

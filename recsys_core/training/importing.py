@@ -28,7 +28,7 @@ from recsys_core.store.inputs import read_inputs
 from recsys_core.store.manifest import DataEntry, Manifest, Note, SourceEntry, utc_time
 from recsys_core.store.reader import open_tables
 from recsys_core.store.shown import keep_edited_lists
-from recsys_core.store.source_events import EVENTS, are_events_kept
+from recsys_core.store.source_events import EVENTS, are_events_kept, keep_edited_events
 from recsys_core.store.sources import write_source
 from recsys_core.store.tables import LIST_TABLES, SOURCE_TABLES
 from recsys_core.training.logged import logged_models
@@ -107,6 +107,7 @@ def store_data_check(db: DuckDBPyConnection) -> None:
 
 def keep_source(db: DuckDBPyConnection, part: NewPart, log: ImportLog) -> SourceEntry:
     keep_edited_lists(db, part.folder)
+    keep_edited_events(db, part.folder)
     kept = [*LIST_TABLES, *[EVENTS] * are_events_kept(db)]
     source = write_source(db, part.folder, {t: f"FROM {t}" for t in SOURCE_TABLES if t not in kept})
     return source.model_copy(update={"fields": log.fields, "date_orders": sorted(log.date_orders)})
