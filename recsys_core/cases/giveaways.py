@@ -39,7 +39,8 @@ def check_giveaways(reader: Reader) -> list[Finding]:
 
 def _giveaways(reader: Reader) -> list[tuple[str | None, int, int]]:
     """Each such action, the cases that have it with an item, and those in which that is a hit."""
-    cases = load_cases(reader, latest_numbers(reader, LATEST_CASES))
+    recent = _recent(reader, "cases", LATEST_CASES)
+    cases = load_cases(reader, latest_numbers(reader, LATEST_CASES, recent))
     owners, rows = cases.history.tail(LATEST_EVENTS).flat()
     items, actions = cases.events.codes[rows, :2].T
     seen = pd.DataFrame({"case": owners, "action": actions, "item": items})[items >= 0]
@@ -71,22 +72,45 @@ def check_common_items(reader: Reader) -> list[Finding]:
     return findings or [Finding("Common items", "No item stands out in what people choose.")]
 
 
+def _recent(reader: Reader, table: str, rows: int) -> str:
+    """A condition that the table's latest `rows` meet, by which DuckDB skips most of the others."""
+    data = reader.manifest.data
+    cases = data.summary.train_cases + data.summary.validation_cases
+    first = max(data.next_case, cases + max(data.summary.test_cases, data.summary.requests)) - rows
+    query, step = f"SELECT count(*) FROM {table} WHERE case_no >= ?", rows
+    while first > 0 and reader.rows(query, [first])[0][0] < rows:
+        first, step = first - step, step * 4
+    return f"case_no >= {first}"
+
+
 def _common(reader: Reader) -> list[tuple[str, str | None, str, int, int]]:
     """Twice as often as the third item, since in a small catalogue every item is common."""
     columns = reader.rows("DESCRIBE profiles")
-    groups = [
-        f"{literal(c)} || ' is ' || {quoted(c)}" for c, kind, *_ in columns if kind == "VARCHAR"
-    ]
+    names = [name for name, kind, *_ in columns if kind == "VARCHAR"]
+    values = "".join(f", profile.{quoted(name)} AS v{nth}" for nth, name in enumerate(names))
+    groups = {f"v{nth}": f"{literal(name)} || ' is ' || v{nth}" for nth, name in enumerate(names)}
+
+    def by_group(selection: str, rows: str, *keys: str) -> str:
+        return " UNION ALL ".join(
+            f"SELECT {label} AS label, {selection} FROM {rows} GROUP BY {', '.join([key, *keys])}"
+            for key, label in ({"label": "''"} | groups).items()
+        )
+
+    recent = _recent(reader, "targets", LATEST_TARGETS)
     return reader.rows(
-        f"""WITH chosen AS (FROM targets ORDER BY case_no DESC, item LIMIT {LATEST_TARGETS}),
+        f"""WITH chosen AS (
+                FROM targets WHERE {recent} ORDER BY case_no DESC, item LIMIT {LATEST_TARGETS}),
             members AS (
-                SELECT case_no, person, unnest([{", ".join(["''", *groups])}]) AS label
-                FROM cases SEMI JOIN chosen USING (case_no) LEFT JOIN profiles USING (case_no)),
-            sizes AS (SELECT label, count(*) AS cases FROM members GROUP BY label
-                      HAVING count(DISTINCT person) >= {MIN_PEOPLE}),
+                SELECT case_no, own.person {values}
+                FROM (FROM cases WHERE {recent}) own SEMI JOIN chosen USING (case_no)
+                LEFT JOIN (FROM profiles WHERE {recent}) profile USING (case_no)),
+            choices AS (FROM members JOIN chosen USING (case_no)),
+            sizes AS (
+                FROM ({by_group("count(*) AS cases, count(DISTINCT person) AS people", "members")})
+                WHERE people >= {MIN_PEOPLE}),
             counts AS (
-                SELECT label, item, cases, count(*) AS hits
-                FROM members JOIN sizes USING (label) JOIN chosen USING (case_no) GROUP BY ALL),
+                FROM ({by_group("item, count(*) AS hits", "choices", "item")})
+                JOIN sizes USING (label)),
             common AS (
                 FROM counts QUALIFY hits >= {COMMON_SHARE} * cases AND hits >= 2 * coalesce(
                     nth_value(hits, 3) OVER (PARTITION BY label ORDER BY hits DESC

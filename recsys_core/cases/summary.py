@@ -131,9 +131,8 @@ def _value(db: DuckDBPyConnection, selection: str) -> Any:
 
 
 def _choose_repeats(db: DuckDBPyConnection, notes: list[Note]) -> Literal["allow", "exclude"]:
-    share = _value(
-        db, f"avg(repeat::INTEGER) FROM targets JOIN cases USING (case_no) WHERE period < {TEST}"
-    )
+    later = f"(FROM cases WHERE period >= {TEST})"
+    share = _value(db, f"avg(repeat::INTEGER) FROM targets ANTI JOIN {later} USING (case_no)")
     if share is None:
         return "allow"
     rare = share < RARE_REPEATS

@@ -32,8 +32,12 @@ def check_sources(db: DuckDBPyConnection) -> list[Finding]:
     is_log = scalar(db, "SELECT true FROM source_events LIMIT 1")
     tables = ["source_events"] if is_log else ["typed_recommendations", "typed_outcomes"]
     findings, noun = [], "events" if is_log else "logged rows"
+    counts = {thing: _counts(tables, f"{thing}_id") for thing in ("user", "item")}
+    if is_log:  # the search for bots needs them too
+        db.execute(f"CREATE OR REPLACE TEMP TABLE user_counts AS {counts['user']}")
+        counts["user"] = "FROM user_counts"
     if rows := sum(scalar(db, f"SELECT count(*) FROM {table}") for table in tables):
-        findings += [*_joins(db, tables, noun, "user"), *_joins(db, tables, noun, "item")]
+        findings += [f for thing, query in counts.items() for f in _joins(db, query, noun, thing)]
     if any(
         scalar(db, f"SELECT bool_or(split = 'test') FROM {t}") for t in ("source_events", "edges")
     ):
@@ -41,16 +45,19 @@ def check_sources(db: DuckDBPyConnection) -> list[Finding]:
     return findings + (_repeats(db, rows) + _bots(db, rows) if is_log else [])
 
 
-def _joins(db: DuckDBPyConnection, tables: list[str], noun: str, thing: str) -> list[Finding]:
-    column, one = f"{thing}_id", "a user" if thing == "user" else "an item"
-    listed = scalar(db, f"SELECT min({column}) FROM {thing}s")
-    if listed is None:
-        return []
-    counts = " UNION ALL ".join(
+def _counts(tables: list[str], column: str) -> str:
+    return " UNION ALL ".join(
         f"SELECT id::VARCHAR AS {column}, n FROM (SELECT {column} AS id, count(*) AS n "
         f"FROM {table} GROUP BY 1)"
         for table in tables
     )
+
+
+def _joins(db: DuckDBPyConnection, counts: str, noun: str, thing: str) -> list[Finding]:
+    column, one = f"{thing}_id", "a user" if thing == "user" else "an item"
+    listed = scalar(db, f"SELECT min({column}) FROM {thing}s")
+    if listed is None:
+        return []
     rows, joined, stranger = db.execute(
         f"""SELECT coalesce(sum(n), 0), coalesce(sum(n) FILTER (known.{column} NOTNULL), 0),
                    min(own.{column}) FILTER (known.{column} IS NULL)
@@ -108,9 +115,12 @@ def _bots(db: DuckDBPyConnection, events: int) -> list[Finding]:
     bots, theirs, example = db.execute(
         f"""WITH named AS NOT MATERIALIZED (
                 SELECT coalesce(user_id, session_id) AS who, session_id, time FROM source_events),
+            counts(who, n) AS (
+                FROM user_counts
+                UNION ALL SELECT session_id, 1 FROM source_events WHERE user_id IS NULL),
             suspects AS (
                 SELECT who FROM named
-                WHERE who IN (SELECT who FROM named GROUP BY who HAVING count(*) >= {BOT_EVENTS})
+                WHERE who IN (SELECT who FROM counts GROUP BY who HAVING sum(n) >= {BOT_EVENTS})
                 GROUP BY GROUPING SETS ((who, session_id), (who, time::DATE))
                 HAVING count(*) >= {BOT_EVENTS}),
             heavy AS (

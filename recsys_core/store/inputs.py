@@ -22,7 +22,7 @@ def known_codes(db: DuckDBPyConnection) -> dict[str, int]:
 
 def _profile_input(db: DuckDBPyConnection, name: str, kind: str) -> ProfileInput | None:
     values = f"""(SELECT {quoted(name)} AS v FROM profiles WHERE {quoted(name)} IS NOT NULL
-                  AND case_no IN (SELECT case_no FROM cases WHERE period < {TEST}))"""
+                  AND case_no NOT IN (SELECT case_no FROM cases WHERE period >= {TEST}))"""
     if kind == "DOUBLE":
         ((mean, spread),) = db.execute(f"SELECT avg(v), stddev_pop(v) FROM {values}").fetchall()
         return None if mean is None else ProfileInput(name=name, mean=mean, spread=spread or 1.0)
