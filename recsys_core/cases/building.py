@@ -113,7 +113,7 @@ def build_cases(
         counts["items"] = _number_terms(db, each(_read_terms, pieces), split)
         parts = [new_part() for _ in filled]
         firsts = accumulate((partition.codes for partition in filled), initial=Counter[str]())
-        writers = map(PartitionWriter, pieces, parts, firsts)
+        writers = list(map(PartitionWriter, pieces, parts, firsts))
         write = partial(PartitionWriter.write, terms=stored_terms(db), scratch=Path(folder))
         for part in each(write, writers):
             write_case_details(db, part)
@@ -140,7 +140,7 @@ def _find_cases(
     steps = cleaning_steps(db, facts, settings.cleaning)
 
     def read_all() -> Timeline:
-        timeline = timeline_of(event_batches(db, facts), facts)
+        timeline = timeline_of(event_batches(db, facts), facts.events, facts)
         drop_events(db)  # to free its memory before the sorts
         return timeline
 
@@ -155,8 +155,8 @@ def _find_cases(
         is_open = not found or (lacks_gap and settings.task_gap_days is None)
         now, files = (files[:1], files[1:]) if is_open else (files, [])
         find = partial(find_partition, settings=settings, steps=steps, spill=spill)
-        reads = [partial(read_partition, file, facts) for file in now]
-        for file, result in zip(now, (spread or _in_threads(found))(find, reads), strict=True):
+        reads = [partial(read_partition, *file, facts) for file in now]
+        for (file, _), result in zip(now, (spread or _in_threads(found))(find, reads), strict=True):
             file.unlink()
             found.append(result)
         settings = found[-1].settings

@@ -12,10 +12,11 @@ import numpy as np
 from recsys_core.arrays import Array
 from recsys_core.cases.checkout import without_checkouts
 from recsys_core.cases.cleaning import Step, clean
-from recsys_core.cases.columns import constant
+from recsys_core.cases.columns import constant, gather
 from recsys_core.cases.holdings import Holdings, find_holdings
 from recsys_core.cases.notes import Notes
 from recsys_core.cases.partitions import Spilled
+from recsys_core.cases.ragged import run_starts
 from recsys_core.cases.ranges import CaseRanges
 from recsys_core.cases.settings import CaseSettings
 from recsys_core.cases.timeline import IDLE_MINUTES, Timeline, cut_sessions, person_order
@@ -63,9 +64,10 @@ def find_partition(
             f"`every_step=` is for sessions, and the task here is {task}. Leave it out. "
             "Or give `task='next-item'`."
         )
-    sessions = int(np.count_nonzero(np.bincount(timeline.session + 1)[1:]))
-    counts = Counter(users=len(timeline.names["user"]), sessions=sessions)
     timeline = timeline.take(person_order(timeline))
+    is_used = np.zeros(len(timeline.names["session"]) + 1, dtype=bool)
+    is_used[timeline.session[run_starts(timeline.session)]] = True
+    counts = Counter(users=len(timeline.names["user"]), sessions=int(is_used[:-1].sum()))
     if task.traits.history != "person":
         timeline = without_checkouts(timeline, settings.checkout, notes)
     if not len(timeline := clean(timeline, steps, notes)):
@@ -112,7 +114,7 @@ def _choose_task(timeline: Timeline, notes: Notes) -> Task:
     some_time = np.zeros(len(sizes), dtype=np.int64)
     some_time[timeline.session] = timeline.time
     spread = np.zeros(len(sizes), dtype=bool)
-    spread[timeline.session[timeline.time != some_time[timeline.session]]] = True
+    spread[timeline.session[timeline.time != gather(some_time, timeline.session)]] = True
     if (sizes > 1).any() and 1 - spread[sizes > 1].mean() < SIMULTANEOUS_SHARE:
         return Task.NEXT_ITEM
     notes.add(

@@ -1,10 +1,12 @@
 """What each person had met and bought before each case."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from recsys_core.arrays import Array
+from recsys_core.cases.columns import BLOCK_ROWS, gather, thread_map
 from recsys_core.cases.ordering import order_by
 from recsys_core.cases.ragged import first_of_run, run_starts
 from recsys_core.cases.ranges import CaseRanges
@@ -21,25 +23,31 @@ class Holdings:
 
 def find_holdings(timeline: Timeline, found: CaseRanges, counts: Array, bought: Array) -> Holdings:
     """`counts` marks the events that make an item one of the person's earlier items."""
-    rows = order_by(timeline.person, timeline.item).astype(np.int32)
-    rows = rows[counts[rows]]
-    person, item = timeline.person[rows], timeline.item[rows]
-    is_first = run_starts(person, item)
-    first_met = np.arange(len(timeline), dtype=np.int32)
-    first_met[rows] = rows[first_of_run(is_first)]
-    is_purchase = bought[rows]
-    purchases = rows[is_purchase]
-    is_first_purchase = run_starts(person[is_purchase], item[is_purchase])
-    is_held = np.zeros(len(timeline), dtype=bool)
-    is_held[rows[is_first]] = is_held[purchases[is_first_purchase]] = True
-    held_before = np.cumsum(is_held, dtype=np.int32)
-    held_before -= is_held
+    count = len(timeline)
+    first_met, person_starts, held_before = np.empty((3, count), dtype=np.int32)
+    is_held = np.zeros(count, dtype=bool)
 
-    person_starts = first_of_run(run_starts(timeline.person))[found.earlier_until]
+    def find(block: slice) -> None:
+        rows = order_by(timeline.person[block], timeline.item[block]) + block.start
+        rows = rows[gather(counts, rows)]
+        person, item = timeline.person.take(rows), timeline.item.take(rows)
+        is_first = run_starts(person, item)
+        first_met[block] = np.arange(block.start, block.stop)
+        first_met[rows] = rows.take(first_of_run(is_first))
+        purchases = np.flatnonzero(gather(bought, rows))
+        is_first[purchases[run_starts(person.take(purchases), item.take(purchases))]] = True
+        is_held[rows] = is_first
+        person_starts[block] = first_of_run(run_starts(timeline.person[block])) + block.start
+
+    cuts = np.unique(np.searchsorted(timeline.person, timeline.person[::BLOCK_ROWS]))
+    thread_map(find, [slice(*ends) for ends in pairwise([*cuts, count])])
+    held_before[:] = is_held
+    np.cumsum(held_before, out=held_before)
+    held_before -= is_held
     owners, targets = found.targets.flat()
     return Holdings(
         rows=np.flatnonzero(is_held),
-        starts=held_before[person_starts].astype(np.int64),
-        stops=held_before[found.earlier_until].astype(np.int64),
-        repeats=first_met[targets] < found.targets.values[found.targets.starts][owners],
+        starts=held_before.take(person_starts.take(found.earlier_until)).astype(np.int64),
+        stops=held_before.take(found.earlier_until).astype(np.int64),
+        repeats=first_met.take(targets) < found.targets.values[found.targets.starts][owners],
     )

@@ -1,11 +1,22 @@
 """Sorting by several keys, ten times faster than `np.lexsort` on millions of rows."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from recsys_core.arrays import Array
-from recsys_core.cases.columns import is_constant
+from recsys_core.cases.columns import BLOCK_ROWS, filled, gather, is_constant
+
+
+@dataclass(frozen=True)
+class _Key:
+    """Its values, less `low` and in steps of `unit`, are numbers of so many `bits`."""
+
+    values: Array
+    low: int
+    unit: int
+    bits: int
 
 
 def order_by(*keys: Array) -> Array:
@@ -18,38 +29,47 @@ def order_by(*keys: Array) -> Array:
     keys = tuple(key for key in keys if not is_constant(key))
     while keys and (keys[-1][1:] >= keys[-1][:-1]).all():
         keys = keys[:-1]  # the rows already stand in that order
-    place_bits, places = count.bit_length(), np.arange(count, dtype=np.uint64)
-    order = None
-    for digit in _digits(keys, 64 - place_bits):
-        packed = digit if order is None else digit[order]
-        packed <<= place_bits
-        packed |= places
+    measured = [_measured(key) for key in reversed(keys)]
+    place_bits, order = count.bit_length(), None
+    for skipped in range(0, sum(key.bits for key in measured), 64 - place_bits):
+        packed = filled(count, np.uint64, partial(_packed, measured, skipped, place_bits, order))
         packed.sort()
         packed &= 2**place_bits - 1
-        order = packed.view(np.int64) if order is None else order[packed.view(np.int64)]
-    return places.view(np.int64) if order is None else order
+        order = packed.view(np.int64) if order is None else gather(order, packed.view(np.int64))
+    return np.arange(count) if order is None else order
 
 
-def _digits(keys: tuple[Array, ...], width: int) -> Iterator[Array]:
-    """The keys' bits in numbers of at most `width` bits, the least significant first."""
-    digit: Array = np.zeros(1, np.uint64)
-    used = 0
-    for key in reversed(keys):
-        if key.min() == key.max():
-            continue
-        whole = np.searchsorted(np.unique(key), key) if key.dtype.kind == "f" else key
-        rest: Array = np.subtract(whole, int(whole.min()), dtype=np.int64).view(np.uint64)
-        # Times mostly come in whole seconds, which saves twenty bits and often a pass.
-        unit = np.gcd.reduce(rest[:1000])
-        if unit > 1 and ((coarse := rest // unit) * unit == rest).all():
-            rest = coarse
-        bits = int(rest.max()).bit_length()
-        while used + bits > width:
-            room = width - used
-            yield digit | (rest & (2**room - 1)) << used
-            digit, used, rest, bits = np.zeros(1, np.uint64), 0, rest >> room, bits - room
-        rest <<= used
-        rest |= digit
-        digit, used = rest, used + bits
-    if used:
-        yield digit
+def _measured(key: Array) -> _Key:
+    if key.dtype.kind == "f":
+        key = np.searchsorted(np.unique(key), key)
+    low, high = int(key.min()), int(key.max())
+    # Times mostly come in whole seconds, which saves twenty bits and often a pass.
+    unit = int(np.gcd.reduce(_above(key[:1000], low))) or 1
+    for start in range(0, len(key) * (unit > 1), BLOCK_ROWS):
+        rest = _above(key[start : start + BLOCK_ROWS], low)
+        if (rest // unit * unit != rest).any():
+            unit = 1
+            break
+    return _Key(key, low, unit, ((high - low) // unit).bit_length())
+
+
+def _above(values: Array, low: int) -> Array:
+    return np.asarray(np.subtract(values, low, dtype=np.int64).view(np.uint64))
+
+
+def _packed(
+    keys: list[_Key], skipped: int, place_bits: int, order: Array | None, block: slice
+) -> Array:
+    """Some places in `order`, each under the next of the keys' bits after those `skipped`."""
+    packed, at = np.arange(block.start, block.stop, dtype=np.uint64), -skipped
+    for key in keys:
+        if -key.bits < at < 64 - place_bits:
+            own = key.values[block] if order is None else key.values.take(order[block])
+            digits = _above(own, key.low)
+            if key.unit > 1:
+                digits //= key.unit
+            digits >>= max(-at, 0)
+            digits <<= max(at, 0) + place_bits
+            packed |= digits
+        at += key.bits
+    return packed

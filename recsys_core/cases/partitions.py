@@ -2,6 +2,7 @@
 
 import math
 import pickle
+from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -46,9 +47,11 @@ def attribute_anonymous_rows(db: DuckDBPyConnection) -> None:
     db.execute("DROP TABLE owners")
 
 
-def write_partitions(db: DuckDBPyConnection, facts: LogFacts, folder: Path) -> list[Path]:
-    """In one pass, a file of events for each partition that has any. People are dealt at random."""
-    count, writers = partition_count(facts), dict[int, Any]()
+def write_partitions(
+    db: DuckDBPyConnection, facts: LogFacts, folder: Path
+) -> list[tuple[Path, int]]:
+    """In one pass, deal people at random. Gives each partition's file and number of events."""
+    count, writers, sizes = partition_count(facts), dict[int, Any](), Counter[int]()
     lot = f"(hash(coalesce(user_id, session_id, case_id)) % {count})::USMALLINT AS lot"
     with ExitStack() as files:
         for batch in event_batches(db, facts, lot):
@@ -60,13 +63,14 @@ def write_partitions(db: DuckDBPyConnection, facts: LogFacts, folder: Path) -> l
                     writers[index] = files.enter_context(pa.ipc.new_stream(file, dealt.schema))
                 if size:
                     writers[index].write(dealt.slice(start, size))
+                sizes[index] += int(size)
                 start += size
-    return [folder / str(index) for index in sorted(writers)]
+    return [(folder / str(index), sizes[index]) for index in sorted(writers)]
 
 
-def read_partition(file: Path, facts: LogFacts) -> Timeline:
+def read_partition(file: Path, events: int, facts: LogFacts) -> Timeline:
     with pa.OSFile(str(file)) as stream:
-        return timeline_of(pa.ipc.open_stream(stream), facts)
+        return timeline_of(pa.ipc.open_stream(stream), events, facts)
 
 
 class Spilled(Generic[T]):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from recsys_core.arrays import Array
+from recsys_core.cases.columns import is_constant
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ def run_starts(*keys: Array) -> Array:
     """True where any key differs from the entry before."""
     changed = np.zeros(len(keys[0]), dtype=bool)
     changed[:1] = True
-    for key in keys:
+    for key in filterfalse(is_constant, keys):
         changed[1:] |= key[1:] != key[:-1]
     return changed
 

@@ -1,6 +1,6 @@
 """The imported events as numbered columns, with people, sessions and an order."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from recsys_core.arrays import Array
-from recsys_core.cases.columns import constant, gather, thread_map
+from recsys_core.cases.columns import compact, constant, gather, thread_map
 from recsys_core.cases.facts import LogFacts
 from recsys_core.cases.notes import Notes
 from recsys_core.cases.ordering import order_by
@@ -79,8 +79,8 @@ class Timeline:
     def take(self, rows: Array) -> Self:
         """The events with these row numbers."""
         names = [f.name for f in fields(self) if f.name not in ("names", "facts")]
-        columns = thread_map(lambda name: gather(getattr(self, name), rows), names)
-        return replace(self, **dict(zip(names, columns, strict=True)))  # type: ignore[arg-type]
+        columns: dict[str, Any] = {name: gather(getattr(self, name), rows) for name in names}
+        return replace(self, **columns)
 
 
 def event_batches(db: DuckDBPyConnection, facts: LogFacts, *more: str) -> pa.RecordBatchReader:
@@ -89,14 +89,14 @@ def event_batches(db: DuckDBPyConnection, facts: LogFacts, *more: str) -> pa.Rec
     sources |= {name: (source, source) for name, source in _TEXTS.items()}
     filled = [f'{sql} AS "{name}"' for name, (of, sql) in sources.items() if of in facts.filled]
     query = f"SELECT {', '.join([*filled, *more])} FROM source_events"
+    db.execute("SET streaming_buffer_size = '50MB'")  # it reads on while a batch is worked on
     return db.sql(query).to_arrow_reader(BATCH_ROWS)
 
 
-def timeline_of(batches: Iterable[pa.RecordBatch], facts: LogFacts) -> Timeline:
-    """The events in file order. Those without a session id have no session yet."""
-    read = _read_columns(batches)
+def timeline_of(batches: pa.RecordBatchReader, count: int, facts: LogFacts) -> Timeline:
+    """The `count` events in file order. Those without a session id have no session yet."""
+    read = _read_columns(batches, count)
     pa.default_memory_pool().release_unused()  # NumPy, which works next, cannot use it
-    count = len(read["row"][1])
     columns = {name: constant(absent, count) for name, (_, _, absent) in _NUMBERS.items()}
     names = dict.fromkeys(_TEXTS, pa.array([], pa.large_string()))
     codes = dict.fromkeys(_TEXTS, constant(np.int32(-1), count))
@@ -106,13 +106,17 @@ def timeline_of(batches: Iterable[pa.RecordBatch], facts: LogFacts) -> Timeline:
         elif name != "is_call" or numbers.any():  # every event has a channel, but few logs a call
             columns[name] = numbers
     actions, has_item = [*names["action"].to_pylist(), None], codes["item"] >= 0
+
+    def is_among(some: Container[str | None]) -> Array:
+        marks = compact(np.array([action in some for action in actions]))
+        return compact(gather(marks, codes["action"]) & has_item)
+
     timeline = Timeline(
         names=names,
         facts=facts,
         person=codes.pop("user"),
-        is_goal=np.array([a in facts.goal_actions for a in actions])[codes["action"]] & has_item,
-        is_choice=np.array([a in facts.choice_actions for a in actions])[codes["action"]]
-        & has_item,
+        is_goal=is_among(facts.goal_actions),
+        is_choice=is_among(facts.choice_actions),
         **codes,
         **columns,
     )
@@ -121,28 +125,42 @@ def timeline_of(batches: Iterable[pa.RecordBatch], facts: LogFacts) -> Timeline:
     return _identify_people(timeline)
 
 
-def _read_columns(batches: Iterable[pa.RecordBatch]) -> dict[str, tuple[pa.Array, Array]]:
+def _read_columns(batches: pa.RecordBatchReader, count: int) -> dict[str, tuple[pa.Array, Array]]:
     """Each column's distinct texts, if any, and its numbers. Few rows are held as text at once."""
+    names = batches.schema.names
+    columns = {n: np.empty(count, np.int32 if n in _TEXTS else _NUMBERS[n][2].dtype) for n in names}
 
-    def encoded(batch: pa.RecordBatch) -> dict[str, Any]:
-        """Numbers are copied, or they would keep the batch's texts in memory."""
-        return {
-            name: column.cast(pa.large_string()).dictionary_encode()
-            if name in _TEXTS
-            else column.to_numpy(zero_copy_only=False, writable=True)
-            for name, column in zip(batch.column_names, batch.columns, strict=True)
-        }
+    def placed() -> Iterator[tuple[slice, pa.RecordBatch]]:
+        stop = 0
+        for batch in batches:
+            yield slice(stop, stop := stop + len(batch)), batch
+        assert stop == count
+
+    def encoded(piece: tuple[slice, pa.RecordBatch]) -> tuple[slice, dict[str, pa.Array]]:
+        """Texts get codes that hold within the batch."""
+        (rows, batch), texts = piece, {}
+        for name, column in zip(names, batch.columns, strict=True):
+            if name in _TEXTS:
+                coded = column.dictionary_encode()
+                texts[name] = coded.dictionary.cast(pa.large_string())
+                column = coded.indices.fill_null(-1)
+            columns[name][rows] = column.to_numpy(zero_copy_only=False)
+        return rows, texts
 
     def joined(name: str) -> tuple[pa.Array, Array]:
-        parts = [batch.pop(name) for batch in coded]
+        column = columns[name]
         if name not in _TEXTS:
-            return None, np.concatenate(parts)
-        chunks = pa.chunked_array(parts).unify_dictionaries().chunks
-        numbers = [chunk.indices.fill_null(-1).to_numpy() for chunk in chunks]
-        return chunks[0].dictionary, np.concatenate(numbers)
+            return None, column
+        own = [texts.pop(name) for _, texts in pieces]
+        shared = pa.concat_arrays(own).dictionary_encode()
+        codes = np.split(
+            shared.indices.to_numpy(), np.cumsum([len(each) for each in own[:-1]], dtype=int)
+        )
+        for (rows, _), each in zip(pieces, codes, strict=True):
+            column[rows] = np.append(each, np.int32(-1)).take(column[rows])
+        return shared.dictionary, column
 
-    coded = thread_map(encoded, batches)
-    names = list(coded[0])
+    pieces = thread_map(encoded, placed())
     return dict(zip(names, thread_map(joined, names), strict=True))
 
 
@@ -153,7 +171,7 @@ def _identify_people(timeline: Timeline) -> Timeline:
     owner = np.full(count + 1, -1, dtype=np.int32)
     np.maximum.at(owner, session, user)
     owner[-1] = -1  # of the rows without a session
-    is_others = (owner[session] != user) & (session >= 0)
+    is_others = (gather(owner, session) != user) & (session >= 0)
     if user.min() >= 0 and not is_others.any():
         return timeline
     shared = np.zeros(count + 1, dtype=bool)

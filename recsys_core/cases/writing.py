@@ -1,6 +1,7 @@
 """Storing one partition's events and cases. `PARTITION_TABLES` lists the columns."""
 
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from uuid import uuid4
 
@@ -10,21 +11,22 @@ from duckdb import DuckDBPyConnection
 
 from recsys_core.arrays import Array
 from recsys_core.cases.catalogue import with_stored_codes
-from recsys_core.cases.columns import constant, gather
+from recsys_core.cases.columns import constant, gather, is_constant
 from recsys_core.cases.holdings import Holdings
 from recsys_core.cases.ordering import order_by
 from recsys_core.cases.partitions import Spilled
 from recsys_core.cases.profiles import profile_columns, select_list
-from recsys_core.cases.ragged import Ragged
+from recsys_core.cases.ragged import Ragged, run_starts
 from recsys_core.cases.ranges import CaseRanges
 from recsys_core.cases.splits import PartitionSplit
 from recsys_core.cases.timeline import Timeline
 from recsys_core.cases.vocabulary import FIELDS
-from recsys_core.store.database import connect, write_table
+from recsys_core.store.database import connect
 from recsys_core.store.folder import NewPart
 from recsys_core.store.views import TABLES_FILE
 
 ROW_GROUP = 122_880  # DuckDB's
+_IN_RUNS = {"log": ("person", "session", "period"), "cases": ("period",)}
 Piece = tuple[Spilled[tuple[Timeline, CaseRanges, Holdings]], PartitionSplit]
 
 
@@ -60,26 +62,47 @@ class PartitionWriter:
             name: self._shifted(name, column) if isinstance(column, np.ndarray) else column
             for name, column in columns.items()
         }
-        write_table(self._db, table, pa.table(shifted))
+        self._store(table, pa.table(shifted).to_reader(ROW_GROUP), columns)
 
     def _write_rows(self, table: str, counter: str, columns: dict[str, Array], rows: Array) -> None:
         """Some rows of `columns`, counted. DuckDB stores the batches on all cores, in order."""
+        alike = {
+            name: pa.array(self._shifted(name, column[:ROW_GROUP]))
+            for name, column in columns.items()
+            if is_constant(column)
+        }
 
         def batch(start: int) -> pa.RecordBatch:
             some = rows[start : start + ROW_GROUP]
-            taken = {counter: np.arange(start, start + len(some))}
-            taken |= {name: gather(column, some) for name, column in columns.items()}
-            return pa.record_batch({name: self._shifted(name, c) for name, c in taken.items()})
+            taken = {counter: np.arange(len(some)) + (self._first[counter] + start)}
+            for name, column in columns.items():
+                if name in alike:
+                    taken[name] = alike[name][: len(some)]
+                else:
+                    taken[name] = self._shifted(name, column.take(some))
+            return pa.record_batch(taken)
 
         batches = map(batch, range(0, len(rows), ROW_GROUP))
-        write_table(self._db, table, pa.RecordBatchReader.from_batches(batch(0).schema, batches))
+        self._store(table, pa.RecordBatchReader.from_batches(batch(0).schema, batches), columns)
+
+    def _store(self, table: str, rows: pa.RecordBatchReader, columns: Mapping[str, object]) -> None:
+        """Left to itself, DuckDB would try each of its compressions on every column."""
+        declared = []
+        for name, kind, *_ in self._db.from_arrow(rows.schema.empty_table()).description:
+            column = columns.get(name)
+            is_alike = isinstance(column, np.ndarray) and is_constant(column)
+            has_runs = is_alike or name in _IN_RUNS.get(table, ())
+            declared.append(f"{name} {kind}" + " USING COMPRESSION rle" * has_runs)
+        self._db.execute(f"CREATE TABLE {table} ({', '.join(declared)})")
+        self._db.from_arrow(rows).insert_into(table)
 
     def _write_names(self, timeline: Timeline) -> None:
         users, texts, sessions = (timeline.names[field] for field in ("user", "text", "session"))
         self._write_table("people", person=np.arange(len(users), dtype=np.int32), user_id=users)
         self._write_table("sentences", text=np.arange(len(texts), dtype=np.int32), sentence=texts)
         owner = np.full(len(sessions) + 1, -1, dtype=np.int32)
-        owner[timeline.session] = timeline.person
+        opens = np.flatnonzero(run_starts(timeline.session))
+        owner[timeline.session[opens]] = timeline.person[opens]
         used = np.flatnonzero(owner[:-1] >= 0).astype(np.int32)
         self._write_table(
             "sessions", session=used, session_id=sessions.take(used), person=owner[used]
@@ -129,8 +152,9 @@ def write_case_details(db: DuckDBPyConnection, written: NewPart) -> None:
 
                 CREATE TABLE {part}.profiles AS
                 SELECT cases.case_no {select_list(attributes)}
-                FROM {part}.cases LEFT JOIN {part}.people ON people.person = cases.person
-                LEFT JOIN users ON users.user_id = people.user_id ORDER BY cases.case_no"""
+                FROM {part}.cases
+                LEFT JOIN ({part}.people JOIN users ON users.user_id = people.user_id)
+                  ON people.person = cases.person ORDER BY cases.case_no"""
         )
 
 

@@ -6,7 +6,9 @@ from recsys_core.cases.ordering import order_by
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 300, 5000])
-def test_the_order_equals_lexsort(count):
+def test_the_order_equals_lexsort(count, monkeypatch):
+    for module in ("columns", "ordering"):
+        monkeypatch.setattr(f"recsys_core.cases.{module}.BLOCK_ROWS", 2048)
     rng = np.random.default_rng(count)
     kinds = [
         rng.integers(-1, 5, count).astype(np.int32),

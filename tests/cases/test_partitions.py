@@ -66,6 +66,8 @@ def test_partitions_change_no_case(tmp_path, monkeypatch, options, size):
     whole, divided = Workspace(tmp_path / "whole"), Workspace(tmp_path / "divided")
     whole.import_data(events=log, users=users, **options)
     monkeypatch.setattr("recsys_core.cases.partitions.EVENTS_PER_PARTITION", size)
+    monkeypatch.setattr("recsys_core.cases.timeline.BATCH_ROWS", 100)
+    monkeypatch.setattr("recsys_core.cases.holdings.BLOCK_ROWS", 16)
     divided.import_data(events=log, users=users, **options)
     assert len(divided.reader.manifest.data.partitions) >= 3
     assert in_words(divided) == in_words(whole)
@@ -94,6 +96,7 @@ def test_rows_that_the_import_changes_are_kept_as_changed_and_in_order(tmp_path)
     log["event_id"] = [f"e{n}" for n in range(len(log))]
     messy = pd.concat([log, log.iloc[[3]]], ignore_index=True)
     messy.loc[::7, "action"] = "VIEW"
+    messy.loc[len(messy)] = log.iloc[0].to_dict() | {"time": pd.NaT}
     workspace = Workspace(tmp_path)
     workspace.import_data(events=messy)
     (source,) = workspace.reader.manifest.data.sources

@@ -6,6 +6,7 @@ With `every_step`, each earlier instant with an item is a step, and in the test 
 import numpy as np
 
 from recsys_core.arrays import Array
+from recsys_core.cases.columns import gather
 from recsys_core.cases.notes import Notes
 from recsys_core.cases.ordering import order_by
 from recsys_core.cases.ragged import Ragged, first_of_run, run_starts
@@ -21,12 +22,12 @@ NO_CASES = f"No session has an event before its last item, so none is a case. {_
 
 def find_cases(timeline: Timeline, settings: CaseSettings, notes: Notes) -> CaseRanges:
     order = _session_order(timeline)
-    is_start = run_starts(timeline.session[order])
+    is_start = run_starts(gather(timeline.session, order))
     _refuse_reused_ids(timeline.take(order) if timeline.split.any() else None)
     starts = np.flatnonzero(is_start)
     stops = np.append(starts[1:], len(order))
     item_places = np.arange(len(order), dtype=np.int32)
-    item_places[~timeline.is_choice[order]] = -1
+    item_places[~gather(timeline.is_choice, order)] = -1
     last_item = np.maximum.reduceat(item_places, starts).astype(np.int64)
     instants = _instant_starts(timeline, order, is_start)
     last_instant = instants[last_item]
@@ -46,10 +47,11 @@ def find_cases(timeline: Timeline, settings: CaseSettings, notes: Notes) -> Case
     last_instant = instants[last_item]
     owners, rows = Ragged(order, last_instant, last_item + 1).flat()
     chosen = np.flatnonzero(timeline.is_choice[rows])
-    chosen = chosen[np.argsort(rows[chosen])]  # in the person's order, which tells a repeat
+    owners, rows = owners[chosen], rows[chosen]
+    rows = rows[order_by(owners, rows)]  # in the person's order, which tells a repeat
     return CaseRanges(
         history=Ragged(order, starts, last_instant),
-        targets=Ragged.from_owners(owners[chosen], rows[chosen], 0),
+        targets=Ragged.from_lengths(rows, np.bincount(owners)),
         earlier_until=order[starts],
         clock=timeline.time if timeline.timed else first_rows(timeline)[timeline.session],
         withheld=Ragged(order, starts, stops),
@@ -60,15 +62,15 @@ def find_cases(timeline: Timeline, settings: CaseSettings, notes: Notes) -> Case
 def _session_order(timeline: Timeline) -> Array:
     """By session, time, position and row. A person's timed events mostly stand so already."""
     opens = run_starts(timeline.person, timeline.time, timeline.position)
-    if timeline.timed and (opens | ~run_starts(timeline.is_goal)).all():  # no purchase came first
+    if timeline.timed and (opens >= run_starts(timeline.is_goal)).all():  # no purchase came first
         return order_by(timeline.session)
     return order_by(timeline.session, timeline.time, timeline.position, timeline.row)
 
 
 def _instant_starts(timeline: Timeline, order: Array, is_start: Array) -> Array:
     """For each place in `order`, the first of its session with the same time and position."""
-    position = timeline.position[order]
-    opens = is_start | run_starts(timeline.time[order], position)
+    position = gather(timeline.position, order)
+    opens = is_start | run_starts(gather(timeline.time, order), position)
     # With neither times nor positions, the file is all the order there is.
     return first_of_run(opens if timeline.timed else opens | np.isinf(position))
 
