@@ -4,9 +4,10 @@ from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
 from pickle import dumps, loads
+from threading import Condition
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
-import streamlit as st
+import cachetools
 
 from app.workspaces import current_folder
 from recsys_core import Workspace
@@ -35,6 +36,6 @@ def cached(function: Callable[Concatenate[Workspace, P], T]) -> Callable[P, T]:
     return read
 
 
-@st.cache_resource(show_spinner=False, on_release=Workspace.close)
+@cachetools.cached({}, condition=Condition())  # Streamlit's cache is slow for a page's many calls
 def opened_at(folder: str) -> Workspace:
     return Workspace(folder, isolated=True)
