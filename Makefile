@@ -8,7 +8,9 @@ demo: .venv/installed
 
 install: .venv/installed
 
+# The tests start hundreds of processes. Each would compile our code where Python may not cache it.
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q recsys_core app
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev
