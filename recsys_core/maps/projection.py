@@ -4,6 +4,7 @@ import warnings
 from dataclasses import dataclass
 from importlib import import_module
 from inspect import isfunction
+from threading import RLock
 from types import ModuleType
 from typing import Any
 from unittest.mock import patch
@@ -124,7 +125,9 @@ def _import_umap() -> ModuleType:
     cached, since Numba would hand this code to other programs that use the library.
     """
     import numba
+    from tqdm import tqdm
 
+    tqdm.set_lock(RLock())  # its own would be reported as leaked when the job's process is ended
     njit = numba.njit
 
     def lazy_njit(function: object = None, **options: Any) -> Any:

@@ -5,10 +5,14 @@ import pytest
 
 from recsys_core import Who
 from recsys_core.cases.describing import event_table
+from recsys_core.cases.loading import load_vocabulary
 from recsys_core.cases.ragged import Ragged
+from recsys_core.cases.vocabulary import FIELDS
+from recsys_core.explain import companions
 from recsys_core.explain.ladder import ladder
 from recsys_core.explain.speech import deed_of, either, joined
 from recsys_core.explain.why_not import explain_absence
+from recsys_core.store.tables import TEST
 from recsys_core.tasks import Task
 from tests.explain.planted_models import (
     ITEMS,
@@ -128,6 +132,26 @@ def test_what_if_confirms_every_change(insurer, model):
             assert lists.loc[item, "rank"] == change.rank <= found.k < found.rank
             changes += 1
     assert changes
+
+
+def test_what_the_log_says_of_an_item_is_what_pandas_finds(insurer, monkeypatch):
+    monkeypatch.setattr(companions, "FIRST_SEARCHED", 20)
+    reader = insurer.reader
+    log = reader.frame("FROM log").set_index("event")
+    cases = reader.frame(f"FROM cases JOIN targets USING (case_no) WHERE period < {TEST}")
+    items = range(len(load_vocabulary(reader).items) + 1)
+    seen = set(log.loc[log["period"] < TEST, "item"])
+    assert {item for item in items if not companions.is_unseen(reader, item)} == seen - {-1}
+    assert companions.companion_events(reader, items[-1]) == []
+
+    item = int(cases["item"].mode()[0])
+    spans = cases.loc[cases["item"] == item, ["start", "stop"]].to_numpy()
+    before = log.loc[[e for start, stop in spans for e in range(start, stop)[-50:]]]
+    people = before[~before["is_call"]].groupby(list(FIELDS))["person"].nunique()
+    terms = load_vocabulary(reader).terms
+    codes = zip(FIELDS, people.drop((-1,) * len(FIELDS), errors="ignore").idxmax(), strict=True)
+    commonest = {field: terms[field].names[code] for field, code in codes if code >= 0}
+    assert companions.companion_events(reader, item)[0] == commonest
 
 
 def test_the_command(shop, reclens):

@@ -78,7 +78,9 @@ def test_attributes_colour_by_the_audits_bands(insurer, tmp_path):
 def test_the_command_makes_a_umap(shop, tmp_path, reclens):
     folder = shutil.copytree(shop.folder, tmp_path / "copy")
     asked = ["--model", "popular", "--method", "umap", "--points", 30, "--out", tmp_path / "m.csv"]
-    made = reclens("map", folder, *asked, "--json").json
+    result = reclens("map", folder, *asked, "--json")
+    made = result.json
+    assert "Warning" not in result.stderr
     assert (made["shown"], made["total"]) == (30, 60)
     assert made["spaces"][0]["trustworthiness"] > 0.7  # points placed at random get 0.5
     assert_allclose(pd.read_csv(tmp_path / "m.csv")["x"], [each["x"] for each in made["points"]])
