@@ -18,6 +18,7 @@ METRICS = ("hr", "precision", "recall", "mrr", "map", "ndcg")
 
 def reclens(*roles):
     from recsys_core import Workspace
+    from recsys_core.api import evaluating, importing  # noqa: F401  as the peers load theirs first
 
     def measure(folder):
         workspace = Workspace(mkdtemp(dir=folder))

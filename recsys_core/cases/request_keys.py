@@ -53,16 +53,11 @@ def _find_runs(db: DuckDBPyConnection, ids: str) -> None:
     steady = ["row - 1", "rank::DOUBLE - 1", *filled]
     breaks = (f"{c} IS DISTINCT FROM lag({c.removesuffix(' - 1')}) OVER ()" for c in steady)
     db.execute(
-        f"""CREATE TEMP TABLE starts AS
-            SELECT {ids}, model, time, rank, row, row_number() OVER () AS nth
-            FROM {_SHOWN} shown QUALIFY {" OR ".join(breaks)};
-
-            CREATE TEMP TABLE runs AS
+        f"""CREATE TEMP TABLE runs AS
             SELECT * EXCLUDE (nth),
                    (lead(nth, 1, {_count(db, _SHOWN) + 1}) OVER () - nth)::INTEGER AS length
-            FROM starts;
-
-            DROP TABLE starts"""
+            FROM (SELECT {ids}, model, time, rank, row, row_number() OVER () AS nth
+                  FROM {_SHOWN} QUALIFY {" OR ".join(breaks)})"""
     )
 
 
@@ -174,30 +169,31 @@ def _refuse_blended_lists(db: DuckDBPyConnection, first: float | None) -> None:
 
 
 def _note_loose_ends(db: DuckDBPyConnection, notes: Notes) -> None:
-    people = "(SELECT user_id::VARCHAR AS user_id FROM (SELECT DISTINCT user_id FROM request_keys))"
-    anonymous = "request_keys WHERE user_id IS NULL"
-    strangers = f"{people} ANTI JOIN users USING (user_id) WHERE user_id IS NOT NULL"
-    dropped = {
-        "Users in the users table with neither a list nor an outcome": (
-            _any(db, "users") and _count(db, f"users ANTI JOIN {people} USING (user_id)")
-        ),
-    }
+    unchosen, anonymous = scalar(
+        db, "SELECT [count(*) - count(chosen_row), count(*) - count(user_id)] FROM request_keys"
+    )
+    untimed = scalar(db, "SELECT if(count(time), count(*) - count(time), 0) FROM choices")
+    idle = strangers = 0
+    if _any(db, "users"):
+        idle, strangers = scalar(
+            db,
+            """SELECT [count(*) - count(id), count(*) - count(user_id)] FROM users
+               FULL JOIN (SELECT DISTINCT user_id FROM request_keys WHERE user_id NOTNULL) asked(id)
+                 ON user_id = id::VARCHAR""",
+        )
+    if idle:
+        notes.add(
+            "dropped", "Users in the users table with neither a list nor an outcome: {}.", idle
+        )
     assumed = {
-        "Lists with no choice, which count towards the click rate but no ranking metric": _count(
-            db, "request_keys WHERE chosen_row IS NULL"
-        ),
-        "Users who are not in the users table, and whose groups are unknown": (
-            _count(db, "users") and _count(db, strangers)
-        ),
-        "Outcomes without a time, which are given the latest": _count(
-            db, "choices WHERE time IS NULL AND (SELECT count(time) FROM choices) > 0"
-        ),
-        "Cases with no user id, each taken for a person of their own": _count(db, anonymous),
+        "Lists with no choice, which count towards the click rate but no ranking metric": unchosen,
+        "Users who are not in the users table, and whose groups are unknown": strangers,
+        "Outcomes without a time, which are given the latest": untimed,
+        "Cases with no user id, each taken for a person of their own": anonymous,
     }
-    for kind, counts in (("dropped", dropped), ("assumed", assumed)):
-        for what, count in counts.items():
-            if count:
-                notes.add(kind, f"{what}: {{}}.", count)  # type: ignore[arg-type]
+    for what, count in assumed.items():
+        if count:
+            notes.add("assumed", f"{what}: {{}}.", count)
 
 
 def _has_case_ids(db: DuckDBPyConnection, table: str) -> bool:

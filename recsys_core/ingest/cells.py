@@ -10,9 +10,9 @@ _NUMPY_VALUE = r"""'[^']*'|"[^"]*"|[^\s\[\]]+"""  # with no commas between them
 
 
 def is_array(table: Table, column: str) -> bool:
-    return table.type(column).endswith("]") or _holds(
-        table, column, "[", rf"regexp_full_match({quoted(column)}::VARCHAR, '(?s)\s*\[.*\]\s*')"
-    )
+    cell = f"{quoted(column)}::VARCHAR"
+    found = rf"if(contains({cell}, '['), regexp_full_match({cell}, '(?s)\s*\[.*\]\s*'), false)"
+    return table.type(column).endswith("]") or _holds(table, column, "[", found)
 
 
 def has_separator(table: Table, column: str) -> bool:

@@ -13,8 +13,10 @@ _YES = literals(["1", "true", "t", "yes", "y"])
 _NO = literals(["0", "-1", "false", "f", "no", "n"])
 
 
-def store_choices(reader: Reader, table: Table, items: Table, keys: dict[str, str]) -> None:
-    """Fill `outcomes`. `items` is `table` with a row per item, which it may be already."""
+def store_choices(
+    reader: Reader, table: Table, items: Table, item: str, keys: dict[str, str]
+) -> None:
+    """Fill `outcomes`. `items` is `table` with a row per item, and `item` is SQL for its id."""
     column = next((name for name in ("clicked", "relevance") if name in table), None)
     is_per_request = items is not table
     if column is None:
@@ -28,7 +30,7 @@ def store_choices(reader: Reader, table: Table, items: Table, keys: dict[str, st
         chosen, is_chosen = _sharing_value(reader, table, query, keys), "true"
     else:
         chosen = items
-    values = {"item_id": chosen.id("item_id"), **keys}
+    values = {"item_id": item if chosen is items else chosen.id("item_id"), **keys}
     if "value" in chosen:
         values["value"] = number(chosen, "value")
     count = store_rows(reader, "outcomes", chosen, values, is_chosen or "true")

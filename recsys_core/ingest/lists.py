@@ -36,8 +36,10 @@ def read_lists(reader: Reader, source: Any, role: str) -> None:
             "Or give the choices as `outcomes=`. If there are none, give it as `recommendations=`."
         )
     is_per_request = _is_per_request(table, role)
-    item = f"nullif({cells.elements(table, 'item_id')}, [])" if is_per_request else None
-    table.drop_rows(_is_missing(table, item_id=item or table.id("item_id")), "with no item")
+    item = (
+        f"nullif({cells.elements(table, 'item_id')}, [])" if is_per_request else table.id("item_id")
+    )
+    table.drop_rows(_is_missing(table, item_id=item), "with no item")
     keys = _keys(table, names_requests=has_clicks, is_per_request=is_per_request)
     if not table.count() and role != "outcomes":
         raise InputError(f"{table.label} has no row with both a user and an item.")
@@ -46,11 +48,12 @@ def read_lists(reader: Reader, source: Any, role: str) -> None:
         table = _with_keys(reader, table, keys)
         keys = {name: name for name in keys}
         items = _row_per_item(reader, table, list(keys))
+        item = items.id("item_id")
     if role != "outcomes":
-        _store_shown(reader, items, keys, role)
+        _store_shown(reader, items, item, keys, role)
     if role == "outcomes" or has_clicks:
         keys.pop("model", None)
-        store_choices(reader, table, items, keys)
+        store_choices(reader, table, items, item, keys)
     reader.log.has_clicks |= role == "impressions" or (role == "outcomes" and "clicked" in table)
     if role != "outcomes":
         store_request_attributes(reader, table, keys, role)
@@ -186,8 +189,7 @@ def _row_per_item(reader: Reader, table: Table, keys: list[str]) -> Table:
     return shown
 
 
-def _store_shown(reader: Reader, table: Table, keys: dict[str, str], role: str) -> None:
-    item = table.id("item_id")
+def _store_shown(reader: Reader, table: Table, item: str, keys: dict[str, str], role: str) -> None:
     is_integer = as_stored(table, "item_id", item) != item
     padding = "item_id = -1" if is_integer else f"{item} IN ({literals(PADDING)})"
     table.drop_rows(padding, "with an item such as -1, which only pads a list")

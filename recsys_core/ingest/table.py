@@ -120,6 +120,8 @@ class Table:
         found = self.db.execute(f"SELECT {name}::VARCHAR, {sql} FROM ({values})").fetchall()
         if not 0 < len(found) <= FEW_VALUES or any("\0" in value for value, _ in found):
             return sql
+        if all(value == answer for value, answer in found):
+            return f"{name}::VARCHAR"
         kind = self.db.sql(f"SELECT {sql} FROM {self}").types[0]
         answers = (
             f"WHEN {literal(value)} THEN {'NULL' if answer is None else literal(answer)}::{kind}"

@@ -96,18 +96,13 @@ def _evaluate(
 ) -> ModelEntry:
     """`runs` is a query that ends in a condition, and `read` gives the rows of such a query."""
     started, as_shown = time.monotonic(), entry.origin != "scores"
-    lists = db.sql(
-        f"""SELECT case_no, sum(length)::INTEGER AS length, min(rank)::DOUBLE AS rank
-            {runs} GROUP BY case_no"""
-    ).df()
-    order = order_by(lists["case_no"].to_numpy())
-    listed, ends = lists["case_no"].to_numpy()[order], np.cumsum(lists["length"].to_numpy()[order])
-    numbers = listed if numbers is None else numbers
-    cuts = np.searchsorted(numbers, listed[run_starts(ends // ROWS_AT_ONCE)])
+    lengths, lowest = _lists_by_case(reader, db, runs)
+    numbers = np.flatnonzero(lengths).astype(np.int32) if numbers is None else numbers
+    cuts = np.flatnonzero(run_starts(np.cumsum(lengths[numbers]) // ROWS_AT_ONCE))
     is_more = entry.origin == "logged" and entry.evaluations
-    firsts = pd.Series([entry.first_rank], dtype=float) if is_more else lists["rank"]
+    firsts = pd.Series([entry.first_rank] if is_more else lowest, dtype=float)
     start = _first_place(db, runs, firsts) if as_shown else None
-    del lists, order, ends, firsts
+    del lengths, lowest, firsts
     counts: Counter[str] = Counter()
 
     def judge(own: Array) -> Outcomes:
@@ -124,6 +119,17 @@ def _evaluate(
         "notes": [*entry.notes, *(f"{what}: {n:,}." for what, n in counts.items() if n)],
     }
     return entry.model_copy(update=finished)
+
+
+def _lists_by_case(reader: Reader, db: DuckDBPyConnection, runs: str) -> tuple[Array, Array]:
+    """By case number, the length of its list, and its lowest rank or NaN."""
+    ((count,),) = reader.rows("SELECT max(case_no) + 1 FROM cases")
+    lengths, lowest = np.zeros(count, np.int32), np.full(count, np.nan)
+    for batch in db.sql(f"SELECT case_no, length, rank::DOUBLE {runs}").to_arrow_reader():
+        cases, own, ranks = (each.to_numpy(zero_copy_only=False) for each in batch.columns)
+        np.add.at(lengths, cases, own)
+        np.fmin.at(lowest, cases, ranks)
+    return lengths, lowest
 
 
 def _first_place(db: DuckDBPyConnection, runs: str, firsts: pd.Series) -> int | None:
@@ -167,10 +173,7 @@ def _outcomes(
     counts["Duplicate items in a list, kept in their first place only"] += len(rows) - len(distinct)
     rows, tied = _break_ties(reader, distinct)
     counts["Rows with a tied rank or score, put in a fixed random order"] += tied
-    owners = rows["case_no"].to_numpy()
-    firsts = np.flatnonzero(run_starts(owners))
-    listed = np.zeros(len(numbers), np.int32)
-    listed[np.searchsorted(numbers, owners[firsts])] = np.diff(firsts, append=len(rows))
+    listed = np.diff(np.searchsorted(rows["case_no"], numbers), append=len(rows)).astype(np.int32)
     counts["Cases with no list, each a miss"] += int((listed == 0).sum())
     lists = rows.assign(rank=_places(rows, listed, start))
     return Outcomes(
@@ -209,7 +212,7 @@ def _is_eligible(reader: Reader, rows: pd.DataFrame, numbers: Array) -> Array:
 
 
 def _without_duplicates(rows: pd.DataFrame) -> pd.DataFrame:
-    pairs = _pairs(rows)
+    pairs = _pairs(rows["case_no"].to_numpy(), rows["item"].to_numpy())
     # Sorting rules them out several times sooner than hashing finds them.
     return rows if run_starts(np.sort(pairs)).all() else rows[~pd.Index(pairs).duplicated()]
 
@@ -247,24 +250,31 @@ def _target_ranks(
         f"""SELECT case_no, person, item, {in_history if has_log else "false"} AS in_history
             FROM targets JOIN cases USING (case_no) WHERE {span}"""
     )
-    targets = pd.DataFrame(found)[np.isin(found["case_no"], numbers)]
-    owners, items = np.searchsorted(numbers, targets["case_no"]), targets["item"].to_numpy()
-    # With a bit for each of a case's targets, few of its other items need looking up.
-    bits = np.zeros(len(numbers), np.int32)
+    owners = np.searchsorted(numbers, found["case_no"])
+    is_own = numbers[owners] == found["case_no"]
+    targets, owners = {name: each[is_own] for name, each in found.items()}, owners[is_own]
+    ranks = _ranks_in_lists(lists, listed, owners, targets["item"])
+    order = order_by(owners, np.where(ranks, ranks, ranks.max(initial=0) + 1), targets["item"])
+    targets, ranks = {name: each[order] for name, each in targets.items()}, ranks[order]
+    targets["rank"] = pd.arrays.IntegerArray(ranks, ranks == 0)
+    targets["nth"] = np.arange(1, len(order) + 1) - first_of_run(run_starts(owners[order]))
+    return pd.DataFrame(targets, copy=False)
+
+
+def _ranks_in_lists(lists: pd.DataFrame, listed: Array, owners: Array, items: Array) -> Array:
+    """Of each of `items` in the list that `owners` counts to, or else 0."""
+    shown = lists["item"].to_numpy()
+    # With a bit for each of a list's targets, few of its other items need looking up.
+    bits = np.zeros(len(listed), np.int32)
     np.bitwise_or.at(bits, owners, 1 << (items & 31))
-    likely = lists.iloc[
-        np.flatnonzero(np.repeat(bits, listed) & 1 << (lists["item"].to_numpy() & 31))
-    ]
-    ranks = np.zeros(len(targets) + 1, np.int32)  # the last takes the items that are no target
-    ranks[pd.Index(_pairs(targets)).get_indexer(pd.Index(_pairs(likely)))] = likely["rank"]
-    ranks = ranks[:-1]
-    order = order_by(owners, np.where(ranks, ranks, ranks.max(initial=0) + 1), items)
-    nth = np.arange(1, len(order) + 1) - first_of_run(run_starts(owners[order]))
-    return (
-        targets.assign(rank=pd.arrays.IntegerArray(ranks, ranks == 0)).iloc[order].assign(nth=nth)
-    )
+    likely = np.flatnonzero(np.repeat(bits, listed) & 1 << (shown & 31) != 0)
+    theirs = np.repeat(np.arange(len(listed), dtype=np.int32), listed)[likely]
+    found = pd.Index(_pairs(owners, items)).get_indexer(pd.Index(_pairs(theirs, shown[likely])))
+    ranks = np.zeros(len(items) + 1, np.int32)  # the last takes the items that are no target
+    ranks[found] = lists["rank"].to_numpy()[likely]
+    return ranks[:-1]
 
 
-def _pairs(rows: pd.DataFrame) -> Array:
-    """A number for each case and item."""
-    return np.asarray(rows["case_no"].to_numpy(np.int64) << 32 | rows["item"].to_numpy())
+def _pairs(owners: Array, items: Array) -> Array:
+    """A number for each list and item."""
+    return np.asarray(owners.astype(np.int64) << 32 | items)
