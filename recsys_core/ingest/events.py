@@ -170,7 +170,7 @@ def time_of(table: Table) -> str:
     clock = r"\s*(?:1899-12-3[01] )?(\d\d?:\d\d[\d:.]*\s*(?i:[ap]m)?)\s*"
     first = scalar(table.db, f"SELECT time::VARCHAR FROM {table} WHERE time IS NOT NULL LIMIT 1")
     if "date" in table and scalar(table.db, f"SELECT {literal(first)} SIMILAR TO '{clock}'"):
-        table.db.execute(
+        table.edit(
             rf"""ALTER TABLE {table} ALTER time TYPE VARCHAR USING
             regexp_replace(trim(date::VARCHAR), ' 00:00:00$', '') || ' '
             || regexp_replace(time::VARCHAR, '^{clock}$', '\1')"""

@@ -134,7 +134,7 @@ def settle_request_attributes(reader: Reader) -> None:
 def _move_to_users(table: Table, column: str) -> None:
     moved = f"users.{column}"
     if moved not in table:
-        table.db.execute(f"ALTER TABLE {table} RENAME {quoted(column)} TO {quoted(moved)}")
+        table.edit(f"ALTER TABLE {table} RENAME {quoted(column)} TO {quoted(moved)}")
     table.names.setdefault(moved, table.names.pop(column))
 
 

@@ -1,5 +1,6 @@
 """What another system showed and what people chose, with a row per item or a row per request."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from recsys_core.errors import InputError
@@ -13,6 +14,7 @@ from recsys_core.ingest.numbers import number
 from recsys_core.ingest.parts import FILE_NAME
 from recsys_core.ingest.reader import Reader
 from recsys_core.ingest.sources import Sources
+from recsys_core.ingest.staging import explained
 from recsys_core.ingest.table import PADDING, Table
 from recsys_core.messages import Option, listed
 from recsys_core.store.database import connect
@@ -26,6 +28,11 @@ _IN_RECORDS = {"item_id": ["id"], "score": ["rating"]}  # beside a field's usual
 def read_lists(reader: Reader, source: Any, role: str) -> None:
     """Read `impressions`, `recommendations` or `outcomes`."""
     table = reader.load_fields(source, role)
+    with explained(table.label) if table.is_in_place else nullcontext():
+        _store_lists(reader, table, role)
+
+
+def _store_lists(reader: Reader, table: Table, role: str) -> None:
     _gather_lists(table, role)
     has_clicks = role == "impressions" and reader.sources.outcomes is None
     if has_clicks and "clicked" not in table:
@@ -94,7 +101,7 @@ def _gather_lists(table: Table, role: str) -> None:
             if found := [records[each] for each in spellings if each in records]:
                 lists[name] = found[0]
     for name, values in lists.items():
-        table.db.execute(
+        table.edit(
             f"""ALTER TABLE {table} ADD IF NOT EXISTS {name} VARCHAR;
                 ALTER TABLE {table} ALTER {name} TYPE VARCHAR[] USING {values}"""
         )

@@ -1,4 +1,4 @@
-"""Reading a source's files, once, into a temporary table that keeps their order."""
+"""Reading a source's files into a temporary table, or a view, that keeps their order."""
 
 import re
 import uuid
@@ -22,7 +22,7 @@ from recsys_core.ingest.nested import find_leaves
 from recsys_core.ingest.opening import Opened, batches, open_part
 from recsys_core.ingest.parts import FILE_NAME, Part
 from recsys_core.ingest.scan import EmptyError, Scan
-from recsys_core.ingest.sources import Sources
+from recsys_core.ingest.sources import LIST_ROLES, Sources
 from recsys_core.ingest.table import Table
 from recsys_core.memory import disk_folder
 from recsys_core.messages import counted, listed
@@ -35,6 +35,7 @@ _HINTS = {
     "maximum_object_size": "A record may have up to 16 MB.",
 }
 _PART = '" part"'  # while several files are read, the one that a row is from
+_ROW = "file_row_number"  # DuckDB gives it for Parquet, unless a column has that name
 
 # Given a header: the columns to keep, by their new name and their index.
 Chooser = Callable[[Header], dict[str, int]]
@@ -57,11 +58,14 @@ def stage(
     table = Table(db, sources, log, f"staged_{uuid.uuid4().hex}", label)
     staging = _Staging(table, expected, choose, set(optional))
     if is_frame:
-        with _explained(label):
+        with explained(label):
             staging.add_scan(scan_frame(db, source), [])
     else:
         with TemporaryDirectory(prefix="reclens-", dir=disk_folder()) as fetched:
             parts = keep(gather(named, expected, sources, log, Path(fetched)))
+            # Lists are long, and seldom need mending. A copy of them would spill to disk.
+            is_lasting = len(parts) == 1 and not parts[0].path.is_relative_to(fetched)
+            table.is_in_place = is_lasting and expected.role in LIST_ROLES
             staging.add_parts(parts)
         table.label += f" ({len(parts)} files)" * (len(parts) > len(named))
     _drop_filler(table)
@@ -86,7 +90,7 @@ class _Staging:
             with TemporaryDirectory(prefix="reclens-", dir=disk_folder()) as scratch:
                 files = []
                 for part in batch:
-                    with _explained(part.label):
+                    with explained(part.label):
                         files.append(open_part(part, encoding, Path(scratch), len(batch) > 1))
                 self.empty += [file.part.label for file in files if file.is_empty]
                 filled = (file for file in files if not file.is_empty)
@@ -108,9 +112,12 @@ class _Staging:
         """All in one query. If any needs more care, halving finds it."""
         table, label = self.table, files[0].part.label
         try:
-            with _explained(label):
+            with explained(label):
                 separator = table.sources.separator
                 scan = scan_files(table.db, files, self.expected, separator, scratch)
+                table.is_in_place &= (
+                    files[0].kind == "parquet" and files[0].path == files[0].part.path
+                )
                 self.add_scan(scan, [file.part for file in files])
         except InputError as error:
             if (half := len(files) // 2) > 0:
@@ -166,6 +173,9 @@ class _Staging:
             nth = "file_index::INTEGER" if len(parts) > 1 else "0"
             columns += f", {len(self.places)} + {nth} AS {_PART}"
         into = f"INSERT INTO {table} BY NAME" if self.places else f"CREATE TEMP TABLE {table} AS"
+        table.is_in_place &= _ROW not in header.keys
+        if table.is_in_place:
+            into, columns = f"CREATE TEMP VIEW {table} AS", f"{columns}, {_ROW} AS rowid"
         limit = f"LIMIT {rows}" if (rows := table.sources.first_rows) else ""
         db.execute(f"{into} SELECT {columns} FROM {relation} {limit}")
         table.delimiter = scan.delimiter
@@ -184,7 +194,7 @@ def _path_columns(parts: Sequence[Part], own: list[str], *, with_name: bool) -> 
 
 
 @contextmanager
-def _explained(label: str) -> Iterator[None]:
+def explained(label: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
@@ -229,7 +239,8 @@ def _drop_filler(table: Table) -> None:
     texts = {quoted(c): name for c, name in table.names.items() if table.type(c) == "VARCHAR"}
     if len(texts) == len(table.names):
         blank = " AND ".join(f"({c} IS NULL OR {c} < '!' AND trim({c}) = '')" for c in texts)
-        db.execute(f"DELETE FROM {table} WHERE {blank}")
+        if table.any(blank):
+            table.edit(f"DELETE FROM {table} WHERE {blank}")
         header = " AND ".join(f"{c} = {literal(name)}" for c, name in texts.items())
         table.drop_rows(header, "repeating the header")
         total = " OR ".join(f"regexp_full_match({c}, '{_TOTAL}')" for c in texts)

@@ -42,6 +42,7 @@ class Table:
     names: dict[str, str] = field(default_factory=dict)  # column -> its name in the file
     parts: list[tuple[int, str, int]] = field(default_factory=list)  # first rowid, file, its row
     delimiter: str | None = None
+    is_in_place: bool = False  # a view of its file, until it is edited
 
     def __str__(self) -> str:
         return self.sql_name
@@ -60,7 +61,16 @@ class Table:
 
     def drop(self) -> None:
         """Free the table's memory before the import ends."""
-        self.db.execute(f"DROP TABLE {self}")
+        self.db.execute(f"DROP {'VIEW' if self.is_in_place else 'TABLE'} {self}")
+
+    def edit(self, statements: str) -> None:
+        if self.is_in_place:
+            self.db.execute(
+                f"""CREATE TEMP TABLE copied AS SELECT * EXCLUDE (rowid) FROM {self};
+                    DROP VIEW {self}; ALTER TABLE copied RENAME TO {self}"""
+            )
+            self.is_in_place = False
+        self.db.execute(statements)
 
     def drop_rows(self, where: str, reason: str) -> None:
         """Delete rows, and tell the user how many and why: "3 rows {reason}"."""
@@ -68,7 +78,7 @@ class Table:
             f"SELECT count(*), min(rowid) FROM {self} WHERE {where}"
         ).fetchall()[0]
         if count:
-            self.db.execute(f"DELETE FROM {self} WHERE {where}")
+            self.edit(f"DELETE FROM {self} WHERE {where}")
             rows = f"{counted(count, 'row')} {reason}"
             self.log.note("dropped", f"{rows} (the first is {self.place(first)}).")
 
