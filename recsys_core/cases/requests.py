@@ -51,7 +51,7 @@ def write_requests(
     repeat = "coalesce(bool_or(met.time < keyed.time), false)" if partitions else "false"
     with part.attached(db) as new:  # compressing the ids would take three times as long
         db.execute(
-            f"""SET disabled_compression_methods = 'fsst';
+            f"""SET disabled_compression_methods = 'fsst,dict_fsst';
 
                 CREATE TABLE {new}.people AS
                 SELECT person, user_id::VARCHAR AS user_id FROM askers
@@ -59,6 +59,8 @@ def write_requests(
 
                 CREATE TABLE {new}.cases AS
                 {_cases_query(period, traits, settings) if partitions else _bare_cases(period)};
+
+                RESET disabled_compression_methods;
 
                 CREATE TABLE {new}.targets AS
                 SELECT case_no, item, {repeat} AS repeat, max(value) AS value
@@ -77,14 +79,14 @@ def write_requests(
             db, f"SELECT count(*) - (SELECT count(*) FROM {new}.targets) FROM choices"
         ):
             notes.add("dropped", "Duplicate outcomes, each counted once: {}.", twice)
-    db.execute(
-        """RESET disabled_compression_methods; DROP TABLE runs; DROP TABLE choices;
-           DROP TABLE in_time; DROP TABLE by_name"""
-    )
+    db.execute("DROP TABLE runs; DROP TABLE choices; DROP TABLE in_time; DROP TABLE by_name")
 
 
 def _number_requests(db: DuckDBPyConnection) -> None:
-    """In order of time. A request with none takes that of its choices, or else the latest."""
+    """In order of time. A request with none takes that of its choices, or else the latest.
+
+    The view `keyed` has the ids in the types of `runs` and `choices`, and `numbered` as text.
+    """
     first_case = scalar(db, "SELECT coalesce(max(case_no) + 1, 0) FROM stored_cases")
     known = "SELECT person FROM stored_log UNION ALL SELECT person FROM stored_people"
     first_person = scalar(db, f"SELECT coalesce(max(person) + 1, 0) FROM ({known})")

@@ -67,6 +67,17 @@ def test_logged_lists_only_lose_that_users_cases(tmp_path):
     assert "gone-now" not in everything_stored(workspace)
 
 
+@pytest.mark.parametrize("nameless", ["recommendations", "outcomes"])
+def test_rows_that_name_only_their_request_go_too(tmp_path, nameless):
+    rows = pd.DataFrame({"user_id": ["ann", "bo"], "case_id": ["kept", "their-request"]})
+    files = dict.fromkeys(["recommendations", "outcomes"], rows.assign(item_id="a", rank=1))
+    workspace = Workspace(tmp_path / "ws")
+    workspace.import_data(**files | {nameless: files[nameless].drop(columns="user_id")})
+    workspace.forget("bo")
+    assert "their-request" not in everything_stored(workspace)
+    assert workspace.reader.rows(f"SELECT case_id FROM {nameless}") == [("kept",)]
+
+
 def test_nothing_made_from_the_data_outlives_the_user(tmp_path):
     log = planted.chain_events(sessions=120).replace({"u50": "erase-me"})
     log["object"] = log["user_id"].map({"erase-me": "my search"}).fillna("any search")

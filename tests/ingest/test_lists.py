@@ -216,3 +216,21 @@ def test_clicks_can_be_in_a_file_of_their_own(read):
     assert (shown(result), chosen(result)) == ([(None, "a", 1)], [("u", "a")])
     assert result.rows("FROM requests") == [("u", "r", "phone")]
     assert result.reading.has_clicks
+
+
+@pytest.mark.parametrize("more", [{}, {"gender": "f"}, {"file_row_number": 9}])
+def test_a_parquet_file_is_mended_like_any_other(read, tmp_path, more):
+    rows = pd.DataFrame({"user": "u", "item": [7, -1, None, 8], "rank": range(4), "click": 1})
+    rows.assign(**more).to_parquet(file := tmp_path / "log.parquet")
+    result = read(impressions=file)
+    assert shown(result) == [("u", "7", 0), ("u", "8", 3)]
+    assert "no item (the first is log.parquet, row 3)" in result.notes
+    assert "pads a list (the first is log.parquet, row 2)" in result.notes
+
+
+def test_a_parquet_file_that_is_damaged_inside_is_named(read, tmp_path):
+    rows = pd.DataFrame({"user": range(500), "item": 7, "rank": 1})
+    whole = rows.to_parquet()
+    (file := tmp_path / "log.parquet").write_bytes(whole[:4] + b"\xff" * 99 + whole[103:])
+    with pytest.raises(InputError, match=r"log\.parquet could not be read"):
+        read(recommendations=file)

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from pandas.testing import assert_frame_equal
 
 from recsys_core import Who, Workspace
 from recsys_core.errors import InputError
@@ -108,3 +109,18 @@ def test_a_migrated_workspace_can_be_trained_and_erased_from(whole):
     assert len(workspace.case_metrics("theirs")) == (lists["user_id"] != user).sum()
     workspace.train(["item-knn"])
     assert workspace.model_card("item-knn").entry.config == tuned
+
+
+def test_format_2_opens_and_takes_an_append_and_an_erasure(tmp_path):
+    """Simulated arms: two of three nights' files are imported, the second as an update."""
+    shutil.unpack_archive(Path(__file__).with_name("format-2.zip"), tmp_path)
+    old, new = Workspace(tmp_path / "arms"), Workspace(tmp_path / "new")
+    assert figures(old) == pytest.approx(json.loads((tmp_path / "arms.json").read_text()))
+    old.import_data(impressions=tmp_path / "2.parquet", append=True)
+    new.import_data(impressions=tmp_path / "*.parquet")
+    for workspace in (old, new):
+        workspace.forget("3")
+    assert old.reader.manifest.data.updates
+    assert_frame_equal(old.evaluate(3), new.evaluate(3))
+    shown = "SELECT * EXCLUDE (row) FROM recommendations ORDER BY ALL"
+    assert old.reader.rows(shown) == new.reader.rows(shown)

@@ -109,6 +109,26 @@ def test_tied_lists_do_no_better_than_chance_though_the_choice_is_listed_first(t
     assert workspace.evaluate(k=1)["hr"][0] == pytest.approx(0.25, abs=0.06)
 
 
+@pytest.mark.parametrize("order", [["case_id", "rank"], ["user_id", "item_id"], ["rank"]])
+def test_lists_are_the_files_however_its_rows_are_ordered(tmp_path, monkeypatch, order):
+    monkeypatch.setattr("recsys_core.cases.request_rows.ROWS_PER_BLOCK", 128)
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"case_id": np.arange(900) // 9, "rank": np.arange(900) % 9 + 1})
+    rows["item_id"] = np.concatenate([rng.permutation(99)[:9] for _ in range(100)])
+    rows["user_id"], rows["propensity"] = rows["case_id"] % 7, rng.random(900)
+    rows = rows.assign(clicked=rng.random(900) < 0.3)[rng.random(900) < 0.9]
+    rows.sort_values(order).to_parquet(tmp_path / "log.parquet", index=False)
+    workspace = Workspace(tmp_path / "ws")
+    workspace.import_data(impressions=tmp_path / "log.parquet")
+    lists, ranks = (workspace.reader.model_table("logged", t) for t in ("lists", "ranks"))
+    stored = workspace.reader.frame(
+        f"""SELECT case_id::INT, rank, item_id::INT, propensity, nth NOTNULL FROM {lists}
+            LEFT JOIN {ranks} USING (case_no, item, rank)
+            JOIN cases USING (case_no) JOIN catalogue USING (item) ORDER BY ALL"""
+    )
+    assert stored.values.tolist() == rows.drop(columns="user_id").values.tolist()
+
+
 def test_a_models_scores_give_that_models_outcomes(insurer, tmp_path):
     workspace = Workspace(shutil.copytree(insurer.folder, tmp_path / "copy"))
     cases = load_test_cases(workspace.reader)
