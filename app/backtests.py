@@ -70,8 +70,9 @@ def _follow_any(models: Sequence[str]) -> bool:
 
 
 def _offer(reason: str, label: str, models: Sequence[str]) -> None:
+    jobs = workspace().activities()
     for key in map(backtest_key, models):
-        if job := workspace().activities().get(key):
+        if job := jobs.get(key):
             show_failure(key, f"The backtest failed. {job.text}")
     if reason:
         caption(reason)

@@ -52,7 +52,7 @@ def verdict(
     )
     groupings = [Grouping.of(name, "abcde", codes) for name, codes in groups.items()]
     segments = (
-        ({each.name: each.labels[code]}, rows)
+        ({each.name: each.labels[code]}, rows.change())
         for each in groupings
         for code, rows in sides.split(each.codes)
     )

@@ -91,7 +91,7 @@ def read_cases(
     numbers, user_ids = cases["case_no"], cases["user_id"]
     anonymous = np.ma.getmaskarray(user_ids)
     if log is None:
-        needed, wanted = sql_among("event", _covered(cases["start"], cases["stop"]))
+        needed, wanted = sql_among("event", covered(cases["start"], cases["stop"]))
         needed += "" if last_period is None else f" AND period <= {last_period}"
         log = read_events(reader, needed, wanted=wanted)
     event_numbers, events = log
@@ -167,7 +167,7 @@ def sql_among(column: str, numbers: Array) -> tuple[str, pd.DataFrame]:
     return f"{bounds} AND {column} IN (SELECT number FROM wanted)", wanted
 
 
-def _covered(starts: Array, stops: Array) -> Array:
+def covered(starts: Array, stops: Array) -> Array:
     """Every number that lies in some range, once."""
     order = np.argsort(starts, kind="stable")
     reach = np.maximum.accumulate(stops[order])
@@ -192,7 +192,7 @@ def _in_order(rows: dict[str, Array], key: str) -> dict[str, Array]:
 
 
 def _read_holdings(reader: Reader, starts: Array, stops: Array) -> tuple[Ragged, Ragged]:
-    read = needed = _covered(starts, stops)
+    read = needed = covered(starts, stops)
     if len(needed) and needed[-1] - needed[0] < 3 * len(needed):  # quicker to read the gaps too
         read = np.arange(needed[0], needed[-1] + 1)
     among, wanted = sql_among("holding", read)

@@ -1,7 +1,6 @@
 """From two models to the verdict."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice
 from math import ceil, inf, isfinite
 
 from recsys_core.comparison.guards import Guard, judge_guards
@@ -10,7 +9,7 @@ from recsys_core.comparison.result import Comparison
 from recsys_core.comparison.rule import Evidence, growth_to_settle, weigh
 from recsys_core.comparison.segments import Conditions
 from recsys_core.comparison.sentences import Findings
-from recsys_core.comparison.sides import BASE, CANDIDATE, Sides
+from recsys_core.comparison.sides import BASE, CANDIDATE, Change, Sides
 from recsys_core.comparison.tables import combination_table, guard_table, segment_table
 from recsys_core.dimensions.dimension import Dimension
 from recsys_core.errors import InputError
@@ -56,12 +55,11 @@ def _can_split(pairing: Pairing, dimension: Dimension, metric: Metric) -> bool:
 
 def segments_of(
     pairing: Pairing, by: Sequence[Dimension], metric: Metric, *, with_lone: bool = False
-) -> Iterator[tuple[Conditions, Sides]]:
+) -> Iterator[tuple[Conditions, Change]]:
     """A dimension's lone group is everyone again, so it is left out unless it is asked for."""
     for dimension in by:
-        groups = pairing.groups(dimension, metric)
-        if len(first := list(islice(groups, 2))) > 1 or with_lone:
-            yield from (({dimension.name: label}, own) for label, own in chain(first, groups))
+        if len(changes := pairing.changes(dimension, metric)) > 1 or with_lone:
+            yield from (({dimension.name: label}, own) for label, own in changes.items())
 
 
 def compare(

@@ -127,7 +127,7 @@ def _moved_cases(pairing: Pairing, sides: Sides) -> pd.DataFrame:
                    row_number() OVER (PARTITION BY won ORDER BY abs(candidate - base) DESC,
                        sign(candidate - base) * (b.gain - a.gain) DESC, case_no DESC) AS place
             FROM moved LEFT JOIN {before} a USING (case_no) LEFT JOIN {after} b USING (case_no)
-            QUALIFY place <= {MAX_MOVED} ORDER BY won, place""",
+            WHERE {pairing.paired} QUALIFY place <= {MAX_MOVED} ORDER BY won, place""",
         moved=rows,
     )
     found.insert(1, "title", case_titles(reader, found["case"].to_numpy()))

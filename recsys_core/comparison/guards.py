@@ -121,13 +121,12 @@ def _measure(
         dimension = find_dimension(dimensions, attribute)
     except InputError as error:
         raise InputError(f"'{name}' is no guard. {FORMS} {error}") from None
-    groups = dict(pairing.groups(dimension, metric))
+    changes = pairing.changes(dimension, metric)
     if is_one:
         label = dimension.groups(pairing.reader, pairing.numbers[0][:1]).label(group)
-        if label not in groups:
+        if label not in changes:
             raise InputError(f"The guard '{name}' has no cases here, so it cannot be judged.")
-        groups = {label: groups[label]}
-    changes = {label: own.change() for label, own in groups.items()}
+        changes = {label: changes[label]}
     large = {label for label, own in changes.items() if own.fewest_users >= MIN_GROUP_USERS}
     for label, change in changes.items():
         title = f"{metric.words} for {people({dimension.name: label})}"

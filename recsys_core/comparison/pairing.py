@@ -16,7 +16,7 @@ from recsys_core.evaluation.pairs import share_cases
 from recsys_core.evaluation.totals import judged_on, metrics_of
 from recsys_core.metrics.definitions import COVERAGE, LIST_METRICS, Metric
 from recsys_core.metrics.lists import find_any_metric, list_values
-from recsys_core.metrics.per_case import CaseValues, case_values, target_group_values
+from recsys_core.metrics.per_case import case_values
 from recsys_core.models.registry import spec_of
 from recsys_core.store.reader import Reader
 
@@ -106,19 +106,23 @@ class Pairing:
             )
         return change
 
-    def groups(self, dimension: Dimension, metric: Metric) -> Iterator[tuple[str, Sides]]:
-        """Each group that has cases. One with targets in several counts in each, with those."""
+    def changes(self, dimension: Dimension, metric: Metric) -> dict[str, Change]:
+        """By group that has cases. One with targets in several counts in each, with those."""
         dimension.check_suits(metric)
+        return self.remember(
+            ("changes", dimension, metric),
+            lambda: {label: own.change() for label, own in self._groups(dimension, metric)},
+        )
+
+    def _groups(self, dimension: Dimension, metric: Metric) -> Iterator[tuple[str, Sides]]:
         if dimension.of != "target":
             whole = replace(self.sides(metric), is_personal=dimension.of != "period")
             grouping = dimension.groups(self.reader, whole.numbers)
             yield from ((grouping.labels[code], own) for code, own in whole.split(grouping.codes))
             return
-        first = min(int(numbers[0]) for numbers in self.numbers if len(numbers))
-        labels, coded = dimension.target_codes(self.reader, first)
-        found = [target_group_values(self.reader, m, metric, self.k, coded) for m in self.models]
-        none = CaseValues(*np.zeros((3, 0), int))
-        for code in sorted({*found[0], *found[1]}, key=lambda code: code % len(labels)):
-            base, candidate = (each.get(code, none) for each in found)
-            if len((own := Sides.of(base, candidate, metric, self.paired)).numbers):
-                yield labels[code], replace(own, is_personal=False)
+        base, candidate = (
+            dimension.target_values(self.reader, model, metric, self.k) for model in self.models
+        )
+        for label, values in base.items():
+            if len((own := Sides.of(values, candidate[label], metric, self.paired)).numbers):
+                yield label, replace(own, is_personal=False)

@@ -8,7 +8,7 @@ from typing import Literal
 from scipy.special import ndtri
 
 from recsys_core.comparison.segments import Conditions, Segment, judge_segments, search_combinations
-from recsys_core.comparison.sides import Sides
+from recsys_core.comparison.sides import Change, Sides
 from recsys_core.dimensions.grouping import Grouping
 from recsys_core.fairness.verdicts import POWER
 from recsys_core.stats.corrections import ALPHA
@@ -48,7 +48,7 @@ class Evidence:
 
 def weigh(
     sides: Sides,
-    groups: Iterable[tuple[Conditions, Sides]],
+    groups: Iterable[tuple[Conditions, Change]],
     groupings: Sequence[Grouping],
     margin: float,
 ) -> Evidence:

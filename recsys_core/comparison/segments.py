@@ -46,10 +46,10 @@ class Segment:
 
 
 def judge_segments(
-    groups: Iterable[tuple[Conditions, Sides]], level: float, margin: float
+    groups: Iterable[tuple[Conditions, Change]], level: float, margin: float
 ) -> list[Segment]:
     """`level` is the chance of calling any of them worse, if none is; and likewise better."""
-    found = [Segment(conditions, own.change()) for conditions, own in groups]
+    found = [Segment(conditions, change) for conditions, change in groups]
     tested = [at for at, each in enumerate(found) if each.change.fewest_users >= MIN_GROUP_USERS]
     adjusted = holm(np.array([found[at].change.difference.p for at in tested]))
     for at, p in zip(tested, adjusted, strict=True):

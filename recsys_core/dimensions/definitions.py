@@ -11,10 +11,11 @@ MODALITY = "modality"
 POPULARITY_LEVELS = ("popular", "middling", "rare")
 # Popular items have the first third of the events, and rare ones the last.
 ITEM_POPULARITY = """
-    SELECT item, CASE WHEN ahead < 1 / 3 THEN 'popular' WHEN ahead < 2 / 3 THEN 'middling'
-                      ELSE 'rare' END AS value
+    SELECT item, coalesce(n, 0) AS events,
+           CASE WHEN ahead < 1 / 3 THEN 'popular' WHEN ahead < 2 / 3 THEN 'middling'
+                ELSE 'rare' END AS value
     FROM catalogue LEFT JOIN (
-        SELECT item, 1 - sum(n) OVER (ORDER BY n) / sum(n) OVER () AS ahead
+        SELECT item, n, 1 - sum(n) OVER (ORDER BY n) / sum(n) OVER () AS ahead
         FROM (SELECT item, count(*) AS n FROM {known} WHERE item >= 0 GROUP BY item))
     USING (item)"""
 
@@ -60,6 +61,7 @@ _ALL = (
                       AND event >= start AND event < stop), 'in the history', 'new') AS value
                  FROM targets JOIN cases USING (case_no)""",
         levels=("in the history", "new"),
+        in_ranks="if(in_history, 0, 1)",
         needs="histories",
     ),
     Dimension(

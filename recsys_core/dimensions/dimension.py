@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.arrays import Array
+from recsys_core.cases.loading import model_numbers
 from recsys_core.dimensions.bands import Edges, band_labels, edges_text, lower_bound, natural_order
 from recsys_core.dimensions.grouping import MIXED, UNKNOWN, Grouping
 from recsys_core.errors import InputError
 from recsys_core.metrics.definitions import Metric
-from recsys_core.metrics.per_case import by_case
+from recsys_core.metrics.per_case import BLOCK, CaseValues, by_case, target_group_values
 from recsys_core.store.reader import Reader
 from recsys_core.store.sql import literals
 
@@ -38,6 +39,7 @@ class Dimension:
     edges: Edges | None = None  # the bands in use, if any
     starts: Edges = ()  # of the source's own bands, if it came in bands
     levels: tuple[str, ...] = ()  # its values in order, where they are known beforehand
+    in_ranks: str = ""  # SQL for a target's level, from 0, where a model's `ranks` hold it already
 
     @property
     def is_attribute(self) -> bool:
@@ -103,6 +105,8 @@ class Dimension:
         repeated and new items then counts in both groups, each time with those items alone.
         """
         labels, coded = self._coded(reader)
+        if self.in_ranks:
+            return {label: f"{self.in_ranks} = {code}" for code, label in enumerate(labels)}
         key = "case_no, item" if self.of == "target" else "case_no"
         known = {
             label: f"({key}) IN (SELECT {key} FROM ({coded}) WHERE code = {code})"
@@ -110,14 +114,24 @@ class Dimension:
         }
         return known | {UNKNOWN: f"({key}) NOT IN (SELECT {key} FROM ({coded}) WHERE code >= 0)"}
 
-    def target_codes(self, reader: Reader, first: int) -> tuple[list[str], pd.DataFrame]:
-        """Its labels, and rows of `case_no`, `item` and `code`, where -1 is the last, `unknown`.
-
-        It starts at the case `first`, since most of those before the judged ones are for training.
-        """
+    def target_values(
+        self, reader: Reader, model: str, metric: Metric, k: int
+    ) -> dict[str, CaseValues]:
+        """By group, in order: the model's values with the group's targets alone."""
         labels, coded = self._coded(reader)
-        rows = f"SELECT DISTINCT case_no, item, code FROM ({coded}) WHERE case_no >= {first}"
-        return [*labels, UNKNOWN], reader.remember(rows, lambda: pd.DataFrame(reader.columns(rows)))
+        ranks, frames = reader.model_table(model, "ranks"), {}
+        if self.in_ranks:
+            ranks = f"(SELECT *, {self.in_ranks} AS code FROM {ranks})"
+        else:
+            # Most of the cases before the judged ones are for training.
+            first = model_numbers(reader, model)[:1].sum() // BLOCK * BLOCK
+            rows = f"SELECT DISTINCT case_no, item, code FROM ({coded}) WHERE case_no >= {first}"
+            frames["coded"] = reader.remember(rows, lambda: pd.DataFrame(reader.columns(rows)))
+            ranks = f"""(SELECT * REPLACE (coalesce(nullif(code, -1), {len(labels)}) AS code)
+                         FROM {ranks} LEFT JOIN coded USING (case_no, item))"""
+        found = target_group_values(reader, ranks, metric, k, **frames)
+        none = CaseValues(*np.zeros((3, 0), int))
+        return {label: found.get(code, none) for code, label in enumerate([*labels, UNKNOWN])}
 
     def values(self, reader: Reader) -> list[Any]:
         """Its different values, up to one more than can be groups."""

@@ -15,8 +15,6 @@ from recsys_core.metrics.definitions import METRICS, Metric
 from recsys_core.store.reader import Reader
 
 MODALITIES = ("web only", "calls only", "both")
-# The stored ranks hold this dimension already, which spares a search of the log.
-_REPEATS = {"in the history": "in_history", "new": "NOT in_history"}
 
 
 def possible_breakdowns(reader: Reader) -> list[str]:
@@ -72,8 +70,7 @@ def _by_target(
     reader: Reader, dimension: Dimension, k: int, model: str
 ) -> Iterator[tuple[int, str, UserTotals]]:
     """A case with targets in several groups counts in each, with those targets alone."""
-    conditions = _REPEATS if dimension.name == "repeat" else dimension.conditions(reader)
-    for place, (label, targets) in enumerate(conditions.items()):
+    for place, (label, targets) in enumerate(dimension.conditions(reader).items()):
         totals = sum_by_user(reader, model, k, targets=targets)
         if totals.columns["chosen cases"].any():
             yield place, label, totals

@@ -4,15 +4,14 @@ import numpy as np
 import pandas as pd
 
 from recsys_core.arrays import Array
-from recsys_core.cases.loading import sql_among
 from recsys_core.dimensions.definitions import MODALITY
 from recsys_core.fairness.auditor import Auditor
 from recsys_core.fairness.population import effective_users
 from recsys_core.fairness.privacy import round_difference, round_table, step_for
 from recsys_core.fairness.wording import HIDDEN, Measure, joined
+from recsys_core.metrics.per_case import by_case
 from recsys_core.stats.intervals import student
 from recsys_core.stats.means import cluster_error
-from recsys_core.store.reader import Reader
 
 NAMED_ITEMS = 30  # rarer targets are matched by how rare they are
 NOTHING, EVERYTHING = "nothing", "all of these"
@@ -25,9 +24,7 @@ def adjusted_gaps(auditor: Auditor, attribute: str, group: str) -> pd.DataFrame:
     `matched` is the share of the group's cases that have a counterpart among the others.
     """
     inside, others = auditor.members(attribute, group)
-    strata = dict(
-        auditor.remember("factors", lambda: _factors(auditor.reader, auditor.cases.numbers))
-    )
+    strata = dict(auditor.remember("factors", lambda: _factors(auditor)))
     if auditor.resolve(attribute) == MODALITY:
         strata.pop("channel", None)
     if len(strata) > 1:
@@ -106,28 +103,28 @@ def _standardised(
     return gap, low, high, matched.sum() / inside.sum(), effective
 
 
-def _factors(reader: Reader, numbers: Array) -> dict[str, Array]:
+def _factors(auditor: Auditor) -> dict[str, Array]:
     """By case, its stratum of each factor that varies."""
-    among, wanted = sql_among("case_no", numbers)
-    cases = reader.arrays(
-        f"""WITH chosen AS (FROM targets WHERE {among}),
-                 items AS (SELECT item, count(*) AS times,
-                                  row_number() OVER (ORDER BY times DESC, item) AS place
-                           FROM chosen GROUP BY item),
-                 kinds AS (SELECT case_no, min(place) AS place, max(times) AS times,
-                                   floor(log2(count(*))) AS size
-                            FROM chosen JOIN items USING (item) GROUP BY case_no)
-            SELECT stop - start AS length, hash(modality) AS channel,
-                   (100 * if(place <= {NAMED_ITEMS}, place, -floor(log2(times))) + size)::INTEGER
-                       AS target
-            FROM cases LEFT JOIN kinds USING (case_no) WHERE {among} ORDER BY case_no""",
-        wanted=wanted,
+    reader, ranks = auditor.reader, auditor.reader.model_table(auditor.model, "ranks")
+    targets = f"""
+        WITH items AS (SELECT item, count(*) AS times,
+                              row_number() OVER (ORDER BY times DESC, item) AS place
+                       FROM {ranks} GROUP BY item)
+        SELECT case_no, (100 * if(min(place) <= {NAMED_ITEMS}, min(place), -floor(log2(max(times))))
+                         + floor(log2(count(*))))::INTEGER AS code
+        FROM {ranks} JOIN items USING (item) GROUP BY case_no"""
+    length, channel, target = (
+        by_case(reader, query, auditor.cases.numbers, np.int32)
+        for query in (
+            "SELECT case_no, stop - start AS code FROM cases",
+            "SELECT case_no, (hash(modality) >> 33)::INTEGER AS code FROM cases",
+            targets,
+        )
     )
-    fifths = np.quantile(cases["length"], [0.2, 0.4, 0.6, 0.8])
     factors = {
-        "history length": np.searchsorted(fifths, cases["length"]),
-        "channel": pd.factorize(cases["channel"])[0],
+        "history length": np.searchsorted(np.quantile(length, [0.2, 0.4, 0.6, 0.8]), length),
+        "channel": pd.factorize(channel, size_hint=8)[0],
     }
-    if not np.ma.is_masked(cases["target"]):  # otherwise having a target is itself the outcome
-        factors["target item"] = pd.factorize(np.asarray(cases["target"]))[0]
+    if (target != -1).all():  # otherwise having a target is itself the outcome
+        factors["target item"] = pd.factorize(target, size_hint=1024)[0]
     return {name: codes for name, codes in factors.items() if np.ptp(codes) > 0}

@@ -11,7 +11,7 @@ from recsys_core.cases.loading import load_vocabulary
 from recsys_core.fairness.auditor import Auditor
 from recsys_core.fairness.privacy import round_table
 from recsys_core.metrics.listed import tally
-from recsys_core.metrics.per_case import model_cases
+from recsys_core.metrics.per_case import by_case, model_cases
 from recsys_core.stats.intervals import ratio
 from recsys_core.stats.numbering import places_in
 from recsys_core.store.reader import Reader
@@ -52,16 +52,9 @@ def exposure(auditor: Auditor, attribute: str) -> Exposure:
     catalogue = vocabulary.items
     shape = (len(grouping.labels), len(catalogue))
     counts = {
-        "shown": tally(reader, auditor.model, k, codes, shape[0]),
-        "chosen": np.zeros(shape, np.int32),
+        name: tally(reader, auditor.model, k, codes, shape[0], what)
+        for name, what in (("shown", "places"), ("chosen", "choices"))
     }
-    targets = reader.columns(
-        f"SELECT case_no, item FROM {reader.model_table(auditor.model, 'ranks')}"
-    )
-    codes = codes[places_in(numbers, targets["case_no"])].astype(np.int64)
-    np.add.at(
-        counts["chosen"].ravel(), (codes * shape[1] + targets["item"])[codes >= 0], np.int32(1)
-    )
     shares = {n: ratio(each, each.sum(axis=1, keepdims=True)) for n, each in counts.items()}
 
     is_popular = reader.remember("popular half", lambda: _popular_half(reader, len(catalogue)))
@@ -104,10 +97,11 @@ def exposure(auditor: Auditor, attribute: str) -> Exposure:
 
 def _popular_half(reader: Reader, items: int) -> Array:
     """By item. It goes by the cases before the test period, where there are any."""
-    learned = f"SEMI JOIN (FROM cases WHERE period < {TEST}) USING (case_no)"
-    found = reader.arrays(
-        f"""SELECT item, count(*) AS times FROM targets {learned * bool(reader.summary.train_cases)}
-            GROUP BY item ORDER BY times DESC, item"""
-    )
-    before = np.cumsum(found["times"]) - found["times"]
-    return np.isin(np.arange(items), found["item"][before < found["times"].sum() / 2])
+    rows = reader.columns("SELECT case_no, item FROM targets")
+    if reader.summary.train_cases:
+        periods = "SELECT case_no, period AS code FROM cases"
+        rows["item"] = rows["item"][by_case(reader, periods, rows["case_no"], np.int8) < TEST]
+    times = np.bincount(rows["item"], minlength=items)
+    order = np.argsort(-times, kind="stable")
+    before = np.cumsum(times[order]) - times[order]
+    return np.isin(np.arange(items), order[before < times.sum() / 2])

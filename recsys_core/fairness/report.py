@@ -33,6 +33,7 @@ from recsys_core.ingest.sources import ROLES
 from recsys_core.messages import counted, rephrase
 from recsys_core.metrics.per_case import time_span
 from recsys_core.models.registry import spec_of
+from recsys_core.stats.means import RATE
 from recsys_core.store.sources import source_file
 from recsys_core.tasks import Task
 
@@ -77,7 +78,7 @@ def write_report(auditors: Sequence[Auditor], folder: Path, against: str | None)
         changed=change_findings,
         models=models,
         is_long=len(models) > MAX_MODELS_UP_FRONT,
-        is_amount=auditors[0].totals.unit is not None,
+        is_amount=settings.definition.bounds != RATE,
         has_outcomes=len(audit.outcomes),
         tally=_tally(audit),
         notes=notes,

@@ -51,7 +51,7 @@ def _by_fold(
         folds = cases.people % FOLDS
         if shared_with:
             folds[~np.isin(cases.numbers, model_numbers(reader, shared_with))] = -1
-        return np.asarray(tally(reader, model, k, folds, FOLDS, weighted=True) @ groups.members)
+        return np.asarray(tally(reader, model, k, folds, FOLDS, "exposure") @ groups.members)
 
     parts = [reader.model(each).parts for each in (model, shared_with) if each]
     return reader.remember(("exposure by fold", *parts, groups.attribute, k), compute)

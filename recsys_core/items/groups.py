@@ -98,11 +98,15 @@ def _resolve(reader: Reader, by: str) -> str:
 
 
 def _read(reader: Reader, attribute: str) -> ItemGroups:
+    is_circular = False
     if attribute in _features(reader):
         items, values, order = _feature_values(reader, attribute)
     elif attribute == POPULARITY:
         found = reader.arrays(ITEM_POPULARITY.format(known=known_events(reader)))
         items, values, order = found["item"], found["value"], list(POPULARITY_LEVELS)
+        # With no training period, an item that happens to be chosen once is no longer rare.
+        is_by_chance = (found["events"][values != "rare"] < MIN_CHOICES).any()
+        is_circular = bool(is_by_chance) and not reader.summary.task.traits.is_trainable
     else:
         return each_item(reader)
     lacking = np.setdiff1d(np.arange(len(load_vocabulary(reader).items)), items)
@@ -113,21 +117,7 @@ def _read(reader: Reader, attribute: str) -> ItemGroups:
     labels = labels[labels.isin(rows["value"])]
     parts = 1 / np.bincount(rows["item"])[rows["item"]]
     members = sparse.csr_array((parts, (rows["item"], labels.get_indexer(rows["value"]))))
-    is_circular = attribute not in _features(reader) and _is_popular_by_chance(reader)
     return ItemGroups(attribute, labels.to_numpy(), members, is_circular)
-
-
-def _is_popular_by_chance(reader: Reader) -> bool:
-    """With no training period, an item that happens to be chosen once is no longer rare."""
-    if reader.summary.task.traits.is_trainable:
-        return False
-    known = known_events(reader)
-    ((least,),) = reader.rows(
-        f"""SELECT min(n) FROM (
-                SELECT count(*) AS n FROM {known} JOIN ({ITEM_POPULARITY.format(known=known)})
-                USING (item) WHERE value != 'rare' GROUP BY item)"""
-    )
-    return least is not None and least < MIN_CHOICES
 
 
 def _feature_values(reader: Reader, feature: str) -> tuple[Array, Array, list[str]]:

@@ -1,9 +1,9 @@
-"""A model's top lists as blocks of arrays, which are read once and summed in many ways.
+"""A model's top lists and targets as blocks of arrays, which are read once and summed in many ways.
 
 Cases, people and items are numbered densely, so a join is a look-up, and a sum needs no hashing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -21,24 +21,36 @@ from recsys_core.metrics.per_case import model_cases
 from recsys_core.stats.numbering import places_in
 from recsys_core.store.reader import Reader
 
-ROWS_PER_BLOCK = 500_000
-ROWS_PER_READ = 4_000_000
+ROWS_PER_BLOCK, ROWS_PER_READ = 250_000, 2_000_000
 BYTES_PER_ROW = 20  # while the lists are put in order
 
 
 @dataclass(frozen=True)
-class Block:
-    """All the cases of some people, person by person, with their listed items end to end."""
+class Rows:
+    """Some cases' items, end to end, in the narrowest types."""
 
-    places: Array  # by case: its place in `model_cases`
     lengths: Array  # by case
     items: Array
-    ranks: Array
+    ranks: Array  # 0 for a target that is not in the top
+
+    @classmethod
+    def of(cls, ranks: csr_array) -> "Rows":
+        columns = np.diff(ranks.indptr), ranks.indices, ranks.data
+        return cls(*(each.astype(np.min_scalar_type(each.max(initial=0))) for each in columns))
 
     def matrix(self, width: int) -> csr_array:
-        """[case, item]: its rank."""
         ends = np.append(np.int32(0), np.cumsum(self.lengths, dtype=np.int32))
-        return csr_array((self.ranks, self.items.astype(np.int32), ends), (len(self.places), width))
+        return csr_array((self.ranks, self.items.astype(np.int32), ends), (len(ends) - 1, width))
+
+
+@dataclass(frozen=True)
+class Block:
+    """All the cases of some people, person by person."""
+
+    places: Array  # in `model_cases`
+    people: Array
+    listed: Rows
+    chosen: Rows
 
 
 @dataclass(frozen=True)
@@ -47,61 +59,61 @@ class Units:
 
     groups: Array
     listed: csr_array  # [unit, item]
-    chosen: csr_array  # [unit, item]; the rank is 0 where the item is below the top, or not listed
+    chosen: csr_array
 
 
 def place_weights(ranks: Array) -> Array:
     """What each of these places counts for as exposure."""
-    return np.asarray((1 / np.log2(2 + np.arange(ranks.max(initial=1))))[ranks - 1])
+    return np.asarray((1 / np.log2(2 + np.arange(int(ranks.max(initial=1))))).take(ranks - 1))
 
 
 def list_blocks(reader: Reader, model: str, k: int) -> Iterator[Block]:
     """Lists that do not fit in memory together are read for a share of the people at a time."""
-    lists, served = (reader.model_table(model, table) for table in ("lists", "served"))
+    served = reader.model_table(model, "served")
     query = f"SELECT coalesce(sum(least(listed, {int(k)})), 0) FROM {served}"
     rows = reader.remember(query, lambda: int(reader.rows(query)[0][0]))
     shares = ceil(rows * BYTES_PER_ROW / batch_bytes()) or 1
     for share in range(shares):
-        read = partial(_read_blocks, reader, model, k, rows, share, shares)
-        yield from reader.remember(("list blocks", lists, k, share, shares), read)
+        read = partial(_read_blocks, reader, model, int(k), rows, share, shares)
+        yield from reader.remember(("list blocks", served, k, share, shares), read)
 
 
 def tally(
-    reader: Reader, model: str, k: int, codes: Array, count: int, *, weighted: bool = False
+    reader: Reader, model: str, k: int, codes: Array, count: int, what: str = "places"
 ) -> Array:
-    """[group, item]: its places, or its exposure. `codes` has each case's group, or -1 for none."""
-    width = len(load_vocabulary(reader).items)
-    table = np.zeros((count + 1) * width, float if weighted else np.int32)
+    """[group, item]: its `places`, `exposure` or `choices`. `codes` is by case, and -1 for none."""
+    width, is_weighted = len(load_vocabulary(reader).items), what == "exposure"
+    table = np.zeros((count + 1) * width, float if is_weighted else np.int32)
     for block in list_blocks(reader, model, k):
-        cells = np.repeat((codes[block.places].astype(np.int64) + 1) * width, block.lengths)
-        cells += block.items
-        np.add.at(table, cells, place_weights(block.ranks) if weighted else np.int32(1))
+        rows = block.chosen if what == "choices" else block.listed
+        cells = np.repeat((codes[block.places].astype(np.int64) + 1) * width, rows.lengths)
+        cells += rows.items
+        np.add.at(table, cells, place_weights(rows.ranks) if is_weighted else np.int32(1))
     return table.reshape(count + 1, width)[1:]
 
 
-def list_means(reader: Reader, model: str, k: int, by_item: Array) -> Array:
-    """By case: the mean of its listed items' values, and NaN if it has none."""
+def list_means(reader: Reader, model: str, k: int, values: Callable[[Block], Array]) -> Array:
+    """By case: the mean of the `values` of its listed items, and NaN if it has none."""
     means = np.full(len(model_cases(reader, model).numbers), np.nan)
     for block in list_blocks(reader, model, k):
-        places, lengths = block.places[block.lengths > 0], block.lengths[block.lengths > 0]
-        starts = np.cumsum(lengths, dtype=np.int64) - lengths
-        means[places] = np.add.reduceat(by_item.take(block.items), starts) / lengths
+        has_list = block.listed.lengths > 0
+        lengths = block.listed.lengths[has_list].astype(np.int64)
+        sums = np.add.reduceat(values(block), np.cumsum(lengths) - lengths, dtype=float)
+        means[block.places[has_list]] = sums / lengths
     return means
 
 
 def unit_blocks(reader: Reader, model: str, k: int, codes: Array | None) -> Iterator[Units]:
     """What each person was shown and chose, within each group of `codes`, which is by case."""
-    cases, ranks = model_cases(reader, model), reader.model_table(model, "ranks")
-    rows = f"(SELECT case_no, item, if(rank <= {int(k)}, rank, 0) AS rank FROM {ranks})"
-    targets = reader.remember(rows, lambda: _read(reader, rows, cases.numbers, k, ROWS_PER_BLOCK))
+    width = len(load_vocabulary(reader).items)
     for block in list_blocks(reader, model, k):
-        places, listed = block.places, block.matrix(targets.shape[1])
-        groups = np.zeros(len(places), np.int16) if codes is None else codes[places]
-        if not np.all((groups[1:] == groups[:-1]) | run_starts(cases.people[places])[1:]):
+        people, sides = block.people, [block.listed.matrix(width), block.chosen.matrix(width)]
+        groups = np.zeros(len(people), np.int16) if codes is None else codes[block.places]
+        if (run_starts(groups) > run_starts(people)).any():  # someone is in several
             order = np.argsort(groups, kind="stable")
-            places, listed, groups = places[order], listed[order], groups[order]
-        starts = np.flatnonzero(run_starts(groups, cases.people[places]))
-        yield Units(groups[starts], _merged(listed, starts), _merged(targets[places], starts))
+            people, groups, sides = people[order], groups[order], [each[order] for each in sides]
+        starts = np.flatnonzero(run_starts(groups, people))
+        yield Units(groups[starts], *(_merged(each, starts) for each in sides))
 
 
 def _merged(rows: csr_array, starts: Array) -> csr_array:
@@ -113,47 +125,47 @@ def _read_blocks(
     reader: Reader, model: str, k: int, rows: int, share: int, shares: int
 ) -> list[Block]:
     cases = model_cases(reader, model)
-    is_own = cases.people % shares == share
+    is_own, each_case = cases.people % shares == share, rows // max(len(cases.people), 1) + 1
     if not len(places := np.flatnonzero(is_own).astype(np.int32)):
         return []
-    top = f"(FROM {reader.model_table(model, 'lists')} WHERE rank <= {int(k)})"
-    lists = _read(reader, top, cases.numbers, k, ROWS_PER_READ * len(is_own) // (rows + 1), is_own)
-    places = places[order_by(cases.people[places])]
-    firsts = np.flatnonzero(run_starts(cases.people[places]))
-    nth = firsts * (lists.nnz / len(places) + 1) // ROWS_PER_BLOCK
-    blocks = []
-    for own in np.split(places, firsts[run_starts(nth)][1:]):
-        some = lists[own]
-        narrow = (
-            each.astype(np.min_scalar_type(each.max(initial=0)))
-            for each in (np.diff(some.indptr), some.indices)
+    lists, ranks = (reader.model_table(model, table) for table in ("lists", "ranks"))
+    sides = [
+        _read(reader, query, cases.numbers, is_own, ceil(ROWS_PER_READ / each_case))
+        for query in (
+            f"SELECT case_no, item, rank FROM {lists} WHERE rank <= {k}",
+            f"SELECT case_no, item, if(rank <= {k}, rank, 0) AS rank FROM {ranks}",
         )
-        blocks.append(Block(own, *narrow, ranks=some.data))
-    return blocks
+    ]
+    places = places[order_by(cases.people[places])]
+    people = cases.people[places]
+    firsts = np.flatnonzero(run_starts(people))
+    cuts = firsts[run_starts(firsts * each_case // ROWS_PER_BLOCK)][1:]
+    return [
+        Block(own, whose, *(Rows.of(each[own]) for each in sides))
+        for own, whose in zip(np.split(places, cuts), np.split(people, cuts), strict=True)
+    ]
 
 
-def _read(
-    reader: Reader, table: str, numbers: Array, k: int, at_once: int, is_own: Array | None = None
-) -> csr_array:
-    """[case, item]: the `rank` in `table`, for the cases that are marked, or for all."""
-    width, kind = len(load_vocabulary(reader).items), np.min_scalar_type(min(k, 2**31))
-    parts = [csr_array((0, width), dtype=kind)]
-    for start, stop in pairwise([*range(0, len(numbers), max(at_once, 1)), len(numbers)]):
+def _read(reader: Reader, query: str, numbers: Array, is_own: Array, at_once: int) -> csr_array:
+    """[case, item]: the query's `rank`. A case that is not marked gets an empty row."""
+    width, parts = len(load_vocabulary(reader).items), []
+    for start, stop in pairwise([*range(0, len(numbers), at_once), len(numbers)]):
         rows = reader.columns(
-            f"""SELECT case_no, item, rank FROM {table} WHERE item >= 0 AND item < {width}
+            f"""FROM ({query}) WHERE item >= 0 AND item < {width}
                 AND case_no BETWEEN {numbers[start]} AND {numbers[stop - 1]}"""
         )
         if (rows["case_no"][1:] < rows["case_no"][:-1]).any():
             order = np.argsort(rows["case_no"], kind="stable")  # quick on a few sorted runs
             rows = {name: column[order] for name, column in rows.items()}
         firsts = np.flatnonzero(run_starts(rows["case_no"]))
-        ends = np.zeros(stop - start + 1, np.int32)
+        lengths = np.zeros(stop - start + 1, np.int32)  # after a leading 0
         at = places_in(numbers[start:stop], rows["case_no"][firsts])
-        ends[at + 1] = np.diff(firsts, append=len(rows["case_no"]))
-        if is_own is not None and not is_own[start:stop].all():
-            kept = np.repeat(is_own[start:stop], ends[1:])
+        lengths[at + 1] = np.diff(firsts, append=len(rows["case_no"]))
+        if not is_own[start:stop].all():
+            kept = np.repeat(is_own[start:stop], lengths[1:])
             rows = {name: column[kept] for name, column in rows.items()}
-            ends[1:] *= is_own[start:stop]
-        arrays = rows["rank"].astype(kind), rows["item"], np.cumsum(ends, dtype=np.int32)
+            lengths[1:] *= is_own[start:stop]
+        ranks = rows["rank"].astype(np.min_scalar_type(rows["rank"].max(initial=0)))
+        arrays = ranks, rows["item"], np.cumsum(lengths, dtype=np.int32)
         parts.append(csr_array(arrays, (stop - start, width)))
     return vstack(parts, format="csr")

@@ -61,7 +61,7 @@ def list_values(reader: Reader, model: str, metric: Metric, k: int) -> CaseValue
         if metric.needs != "categories":
             query = f"SELECT ({metric.expression})::DOUBLE AS v FROM items"
             by_item = reader.columns(query, items=_frequencies(reader))["v"]
-            return CaseValues.of(model_cases(reader, model), list_means(reader, model, k, by_item))
+            return item_means(reader, model, k, by_item)
         query = f"""SELECT case_no, {metric.expression} AS v FROM (
                         SELECT case_no, sum(weight) AS weight, sum(weight ^ 2) AS own
                         FROM {lists} JOIN vectors USING (item) GROUP BY case_no, tag)
@@ -71,6 +71,11 @@ def list_values(reader: Reader, model: str, metric: Metric, k: int) -> CaseValue
     return reader.remember(("list values", lists, metric), compute)
 
 
+def item_means(reader: Reader, model: str, k: int, by_item: Array) -> CaseValues:
+    means = list_means(reader, model, k, lambda block: by_item.take(block.listed.items))
+    return CaseValues.of(model_cases(reader, model), means)
+
+
 def coverage(reader: Reader, model: str, k: int, numbers: Array | None = None) -> float:
     """Over the cases with these `numbers`, or all of the model's."""
     if numbers is not None:
@@ -78,7 +83,7 @@ def coverage(reader: Reader, model: str, k: int, numbers: Array | None = None) -
     is_candidate = load_vocabulary(reader).candidate
     is_listed = np.zeros(len(is_candidate), bool)
     for block in list_blocks(reader, model, k):
-        is_listed.put(block.items, True)
+        is_listed.put(block.listed.items, True)
     return float(is_listed[is_candidate].mean())
 
 

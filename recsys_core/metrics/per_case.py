@@ -150,16 +150,13 @@ def read_values(
 
 
 def target_group_values(
-    reader: Reader, model: str, metric: Metric, k: int, coded: pd.DataFrame
+    reader: Reader, ranks: str, metric: Metric, k: int, **frames: pd.DataFrame
 ) -> dict[int, CaseValues]:
-    """By `code`, which `coded` gives each `case_no` and `item`: with those targets alone.
-
-    A target that it lacks has the code -1.
-    """
-    ranks = f"""(SELECT case_no, person, rank, coalesce(code, -1) AS code,
+    """By the `code` that `ranks` gives each target: with those targets alone."""
+    ranks = f"""(SELECT case_no, person, rank, code,
                         row_number() OVER (PARTITION BY case_no, code ORDER BY nth) AS nth
-                 FROM {reader.model_table(model, "ranks")} LEFT JOIN coded USING (case_no, item))"""
-    rows = reader.columns(per_case_sql(ranks, k, [metric], "case_no, person, code"), coded=coded)
+                 FROM {ranks})"""
+    rows = reader.columns(per_case_sql(ranks, k, [metric], "case_no, person, code"), **frames)
     if not len(rows["code"]):
         return {}
     order = order_by(rows["code"], rows["case_no"])
