@@ -22,11 +22,13 @@ def workspace() -> Workspace:
     return opened_at(str(current_folder()))
 
 
-def cached(function: Callable[Concatenate[Workspace, P], T]) -> Callable[P, T]:
-    """`function` of the open workspace, remembered until its `version` changes."""
+def cached(
+    function: Callable[Concatenate[Workspace, P], T], of: Workspace | None = None
+) -> Callable[P, T]:
+    """`function` of the open workspace, or `of` another, remembered until its `version` changes."""
 
     def read(*args: P.args, **kwargs: P.kwargs) -> T:
-        opened = workspace()
+        opened = of or workspace()
         key = function.__module__, function.__qualname__, sha256(dumps((args, kwargs))).digest()
         # Pickled, so that each visitor gets a copy to change.
         return cast(

@@ -1,4 +1,4 @@
-"""Loading libraries, the best model and its audit before a visitor asks for them."""
+"""Loading libraries, the best model and its figures before a visitor asks for them."""
 
 from contextlib import suppress
 from threading import Event, Thread
@@ -6,6 +6,7 @@ from threading import Event, Thread
 import streamlit as st
 
 from app.context import opened_at
+from app.preparing import first_group, prepare_pages
 from app.workspaces import served_folder
 from recsys_core import Workspace
 from recsys_core.api.explaining import load_methods, start_worker
@@ -13,6 +14,7 @@ from recsys_core.api.recommending import latest_case
 from recsys_core.errors import ReclensError
 
 FIRST_PAGE_SECONDS = 5  # that the longer work waits for a page that may be on its way
+LARGE_LOG = 2_000_000  # events, where a request counts as ten; a smaller log is quick unprepared
 
 _has_drawn = Event()
 
@@ -34,6 +36,21 @@ def warm_up(opened: Workspace) -> None:
 def _warm_up(opened: Workspace) -> None:
     """In the background, and again only when the data or the ready models have changed."""
     _start(opened, f"{opened.folder} {opened.data_version()}", tuple(opened.ready_models()))
+    summary = opened.summary()
+    if summary.events + 10 * summary.requests < LARGE_LOG or not opened.ready_models():
+        return
+    # While models are trained, each new one would outdate the work.
+    if all(job.state == "failed" for job in opened.activities().values()):
+        _prepare(opened, f"{opened.folder} {opened.version()}")
+
+
+@st.cache_resource(show_spinner=False, max_entries=8)
+def _prepare(_opened: Workspace, version: str) -> None:
+    def prepare() -> None:
+        _has_drawn.wait(FIRST_PAGE_SECONDS)
+        prepare_pages(_opened)
+
+    Thread(target=prepare, daemon=True).start()
 
 
 @st.cache_resource(show_spinner=False, max_entries=8)
@@ -45,17 +62,11 @@ def _start(_opened: Workspace, data: str, models: tuple[str, ...]) -> None:
             # The user's own model runs only when asked to.
             if best := next((s for s in specs if s.scores_live and not s.runs_user_code), None):
                 _explain_once(_opened, data, best.name)
-            _audit(_opened, ranked[0])
+            for attribute, group in first_group(_opened, ranked[0]):  # its library is slow to load
+                _opened.proxy_check(attribute, group, ranked[0], rounded=True)
 
     if models:
         Thread(target=warm, daemon=True).start()
-
-
-def _audit(opened: Workspace, model: str) -> None:
-    """With one group's proxy check, whose library takes most of the time of Fairness's Why."""
-    groups = opened.audit(model, rounded=True).groups.dropna(subset="others")
-    for attribute, group in groups[["attribute", "group"]].head(1).to_numpy():
-        opened.proxy_check(attribute, group, model, rounded=True)
 
 
 @st.cache_resource(show_spinner=False, max_entries=8)

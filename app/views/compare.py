@@ -53,7 +53,13 @@ def show() -> None:
     names = [name for name in _SECTIONS if found.paired or _SECTIONS[name] != show_moved_cases]
     titles = dict(zip(names, names, strict=True))
     section = selection.switch("Section", "changes", titles, label_visibility="collapsed")
-    found = compare(*question.models, rounded=True, **question.options)
+    is_of_groups = _SECTIONS[section] in (show_winners, show_gaps)
+    found = compare(
+        *question.models,
+        rounded=True,
+        details="groups" if is_of_groups else True,
+        **question.options,
+    )
     assert found.details
     _SECTIONS[section](found, found.details)
 

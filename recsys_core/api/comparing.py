@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Literal, Unpack
 
 from recsys_core.api.naming import Names, as_list
 from recsys_core.api.scope import ScopeOptions, scope_options, scoped_reader
 from recsys_core.comparison import drawing
 from recsys_core.comparison.comparing import compare, usable_dimensions
-from recsys_core.comparison.details import describe
+from recsys_core.comparison.details import describe, with_lists
 from recsys_core.comparison.guards import EXPOSURE
 from recsys_core.comparison.pairing import Pairing
 from recsys_core.comparison.report import write_report
@@ -52,12 +52,13 @@ def compare_models(
     candidate: str,
     *,
     rounded: bool = False,
-    details: bool = True,
+    details: bool | Literal["groups"] = True,
     **options: Unpack[CompareOptions],
 ) -> Comparison:
     """Ship, hold or undecided, and why.
 
-    `rounded` gives figures that are fit to show. Without `details` it only finds the verdict.
+    `rounded` gives figures that are fit to show. Without `details` it only finds the verdict,
+    and with `"groups"` it leaves out those of lists, items and single cases, which take longest.
     """
     if strangers := options.keys() - CompareOptions.__annotations__:
         raise TypeError(f"A comparison takes no option {', '.join(sorted(strangers))}.")
@@ -70,7 +71,12 @@ def compare_models(
     by = [*dict.fromkeys(find_dimension(dimensions, n) for n in as_list(options.get("by")))]
     metric, guards = pairing.metric(options.get("metric")), as_list(options.get("guard"))
     found = compare(pairing, dimensions, metric, by, guards, margin, rounded)
-    return replace(found, details=describe(found, pairing, dimensions, by)) if details else found
+    if not details:
+        return found
+    described = describe(found, pairing, dimensions, by)
+    return replace(
+        found, details=described if details == "groups" else with_lists(described, found, pairing)
+    )
 
 
 def comparison_report(

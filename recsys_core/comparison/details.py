@@ -1,6 +1,7 @@
 """What describes a comparison, beyond its verdict."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -47,28 +48,39 @@ def describe(
         lambda: list(measure_gaps(sides, (each.groups(reader, sides.numbers) for each in audited))),
     )
     gaps = gap_changes(measured, found.margin, found.rounded)
-    changes = pairing.remember("list changes", lambda: lists.list_changes(pairing)).copy()
-    shares = pairing.remember("exposure shares", lambda: lists.exposure_shares(pairing))
-    overlap = pairing.remember("overlap", lambda: lists.overlap(pairing))
-    moved = pairing.remember(("moved cases", metric), lambda: _moved_cases(pairing, sides))
-    exposure_overlap, money = float(shares.min(axis=0).sum()), _money(pairing)
+    money = _money(pairing)
     return Details(
         other_segments=segment_table(segments, found.rounded, found.margin),
         gaps=gaps,
         money=money,
+        sentences={
+            "cases": _cases_sentence(found),
+            "combinations": _combinations_sentence(found),
+            "gaps": gaps_sentence(gaps, metric),
+            "money": _money_sentence(money, pairing.paired) if money else "",
+        },
+    )
+
+
+def with_lists(details: Details, found: Comparison, pairing: Pairing) -> Details:
+    """And what changes in the lists, and in single cases."""
+    changes = pairing.remember("list changes", lambda: lists.list_changes(pairing)).copy()
+    shares = pairing.remember("exposure shares", lambda: lists.exposure_shares(pairing))
+    overlap = pairing.remember("overlap", lambda: lists.overlap(pairing))
+    moved = pairing.remember(
+        ("moved cases", found.metric), lambda: _moved_cases(pairing, pairing.sides(found.metric))
+    )
+    exposure_overlap = float(shares.min(axis=0).sum())
+    sentence = lists.lists_sentence(changes, overlap, exposure_overlap)
+    return replace(
+        details,
         lists=changes,
         overlap=overlap,
         exposure_overlap=exposure_overlap,
         items=lists.moved_items(pairing, shares),
         item_groups=lists.moved_item_groups(pairing, shares),
         moved=moved.copy(),
-        sentences={
-            "cases": _cases_sentence(found),
-            "combinations": _combinations_sentence(found),
-            "gaps": gaps_sentence(gaps, metric),
-            "money": _money_sentence(money, pairing.paired) if money else "",
-            "lists": lists.lists_sentence(changes, overlap, exposure_overlap),
-        },
+        sentences=details.sentences | {"lists": sentence},
     )
 
 

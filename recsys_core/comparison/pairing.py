@@ -9,6 +9,7 @@ import numpy as np
 
 from recsys_core.arrays import Array
 from recsys_core.cases.loading import model_numbers
+from recsys_core.cases.ordering import order_by
 from recsys_core.comparison.sides import Change, Sides
 from recsys_core.dimensions.dimension import Dimension
 from recsys_core.errors import InputError
@@ -77,7 +78,7 @@ class Pairing:
         raise InputError(f"The cases of {self.base} and {self.candidate} have no {found.name}.")
 
     def sides(self, metric: Metric) -> Sides:
-        """A row per case that the metric is over."""
+        """A row per case that the metric is over, person by person."""
         if metric == COVERAGE:
             raise InputError(
                 "Coverage is a figure of all lists together, so it has no winners and losers. "
@@ -87,7 +88,8 @@ class Pairing:
 
         def compute() -> Sides:
             base, candidate = (read(self.reader, model, metric, self.k) for model in self.models)
-            return Sides.of(base, candidate, metric, self.paired)
+            sides = Sides.of(base, candidate, metric, self.paired)
+            return sides.take(order_by(sides.people))  # sums by person then run in order
 
         return self.remember(("sides", metric), compute)
 

@@ -1,6 +1,7 @@
 """What a comparison finds."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
+from math import nan
 from typing import Any
 
 import pandas as pd
@@ -19,13 +20,14 @@ class Details:
     other_segments: pd.DataFrame  # like `segments`, for every other dimension
     gaps: pd.DataFrame  # each group's gap to the rest, under the base and under the candidate
     money: dict[str, float] | None  # the value per case, and the change's `total` over all cases
-    lists: pd.DataFrame  # a row per `measure` of the lists
-    overlap: float | None  # the share of a case's items that both list
-    exposure_overlap: float  # the share of all exposure that stays with the same items
-    items: pd.DataFrame  # those whose share of the exposure rises and falls most
-    item_groups: pd.DataFrame  # the same for sellers, categories and other item attributes
-    moved: pd.DataFrame  # the cases won and lost by most
-    sentences: dict[str, str]  # by the name of the table that each sums up
+    # The rest, but for `sentences`, are empty where only the groups' details were asked for.
+    lists: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row per `measure` of the lists
+    overlap: float | None = None  # the share of a case's items that both list
+    exposure_overlap: float = nan  # the share of all exposure that stays with the same items
+    items: pd.DataFrame = field(default_factory=pd.DataFrame)  # those whose exposure moves most
+    item_groups: pd.DataFrame = field(default_factory=pd.DataFrame)  # likewise, sellers and such
+    moved: pd.DataFrame = field(default_factory=pd.DataFrame)  # the cases won and lost by most
+    sentences: dict[str, str] = field(default_factory=dict)  # by the table that each sums up
 
 
 @dataclass(frozen=True, repr=False)

@@ -105,8 +105,6 @@ class Dimension:
         repeated and new items then counts in both groups, each time with those items alone.
         """
         labels, coded = self._coded(reader)
-        if self.in_ranks:
-            return {label: f"{self.in_ranks} = {code}" for code, label in enumerate(labels)}
         key = "case_no, item" if self.of == "target" else "case_no"
         known = {
             label: f"({key}) IN (SELECT {key} FROM ({coded}) WHERE code = {code})"

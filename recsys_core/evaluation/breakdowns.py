@@ -70,7 +70,10 @@ def _by_target(
     reader: Reader, dimension: Dimension, k: int, model: str
 ) -> Iterator[tuple[int, str, UserTotals]]:
     """A case with targets in several groups counts in each, with those targets alone."""
-    for place, (label, targets) in enumerate(dimension.conditions(reader).items()):
+    conditions = dimension.conditions(reader)
+    if stored := dimension.in_ranks:  # which spares a search of the log
+        conditions = {label: f"{stored} = {at}" for at, label in enumerate(dimension.levels)}
+    for place, (label, targets) in enumerate(conditions.items()):
         totals = sum_by_user(reader, model, k, targets=targets)
         if totals.columns["chosen cases"].any():
             yield place, label, totals

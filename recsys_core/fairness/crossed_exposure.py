@@ -30,7 +30,8 @@ def crossed_exposure(
             f"{count:,} groups by {groups.attribute} in each of {len(segments.labels):,} by "
             f"{across.name} are over {MAX_CELLS:,} pairs. Choose a coarser attribute."
         )
-    shares = measure_shares(reader, model, groups, k, segments)
+    key = "crossed shares", reader.model(model).parts, groups.attribute, across, k
+    shares = reader.remember(key, lambda: measure_shares(reader, model, groups, k, segments))
     table = pd.DataFrame(
         {
             "model": model,

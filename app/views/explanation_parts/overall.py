@@ -63,11 +63,15 @@ def show(models: list[str], heading: DeltaGenerator, aside: DeltaGenerator) -> N
         caption(f"Means over {checked.cases:,} of them. The download has their intervals.")
 
 
+def usual_view(opened: Workspace) -> View:
+    return "recency" if opened.summary().items > FEW_ITEMS else "behaviour"
+
+
 def _views(model: str, *, by_item: bool) -> dict[str, str]:
     summary, events = workspace().summary(), cached(common_events)()
     views = {"behaviour": "What was done", "recency": "How recent", "relation": "Same item or not"}
-    if summary.items > FEW_ITEMS and not by_item:
-        views = {"recency": views["recency"]} | views
+    if not by_item:
+        views = {usual_view(workspace()): ""} | views
     views |= {name: name.title() for name in ("action", "section") if events[name].nunique() > 1}
     if "calls" in summary.has:
         views["modality"] = "Web or calls"
