@@ -75,10 +75,9 @@ def write_requests(
                 CREATE TABLE {new}.profiles AS
                 SELECT case_no {select_list(attributes)} FROM numbered {joins * bool(attributes)}"""
         )
-        if twice := scalar(
-            db, f"SELECT count(*) - (SELECT count(*) FROM {new}.targets) FROM choices"
-        ):
-            notes.add("dropped", "Duplicate outcomes, each counted once: {}.", twice)
+        targets = scalar(db, f"SELECT count(*) FROM {new}.targets")
+    if twice := scalar(db, "SELECT count(*) FROM choices") - targets:
+        notes.add("dropped", "Duplicate outcomes, each counted once: {}.", twice)
     db.execute("DROP TABLE runs; DROP TABLE choices; DROP TABLE in_time; DROP TABLE by_name")
 
 

@@ -32,7 +32,7 @@ def list_views(parts: Path, sources: Sequence[SourceEntry]) -> dict[str, str]:
     """By name, a query for each view. With no sources, as in format 1, a part has the tables."""
     if not sources:
         return {f"typed_{table}": f"FROM {table}" for table in LIST_TABLES}
-    views = {}
+    views: dict[str, str] = {}
     for table in LIST_TABLES:
         files = [str(source_file(parts / s.part, table)) for s in sources if table in s.sha256]
         scan = f"read_parquet([{literals(files)}], hive_partitioning = false, union_by_name = true)"

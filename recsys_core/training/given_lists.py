@@ -31,7 +31,7 @@ def list_outcomes(
     rows = _in_order(rows)
     is_unscored = _is_unscored(rows)
     fate = "put last in their lists" if as_shown else "left out"
-    counts[f"Rows with a missing rank or score, {fate}"] += np.count_nonzero(is_unscored)
+    counts[f"Rows with a missing rank or score, {fate}"] += int(np.count_nonzero(is_unscored))
     if not as_shown:
         rows = rows[~is_unscored]
         is_eligible = _is_eligible(reader, rows, numbers)
