@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from recsys_core.arrays import Array
+from recsys_core.cases.columns import BLOCK_ROWS, gather
 from recsys_core.cases.timeline import Timeline
 from recsys_core.cases.vocabulary import FIELDS
 from recsys_core.errors import InputError
@@ -29,7 +30,9 @@ def used_terms(timeline: Timeline, before_test: Array) -> dict[str, pa.Table]:
     terms = {}
     for field in (each for each in FIELDS if timeline.names[each]):
         known = np.zeros(len(timeline.names[field]) + 1, dtype=bool)
-        known[getattr(timeline, field)[before_test]] = True
+        for start in range(0, len(timeline), BLOCK_ROWS):
+            block = slice(start, start + BLOCK_ROWS)
+            known[getattr(timeline, field)[block][before_test[block]]] = True
         terms[field] = pa.table({"term": timeline.names[field], "known": known[:-1]})
     return terms
 
@@ -77,7 +80,7 @@ def with_stored_codes(timeline: Timeline, stored: dict[str, pa.Array]) -> Timeli
     recoded = {}
     for field in (each for each in FIELDS if timeline.names[each]):
         new_codes = pc.index_in(timeline.names[field], stored[field]).to_numpy()
-        recoded[field] = np.append(new_codes, -1).astype(np.int32)[getattr(timeline, field)]
+        recoded[field] = gather(np.append(new_codes, -1).astype(np.int32), getattr(timeline, field))
     return replace(timeline, names=timeline.names | stored, **recoded)
 
 

@@ -23,6 +23,7 @@ from recsys_core.cases.timeline import Timeline
 from recsys_core.cases.vocabulary import FIELDS
 from recsys_core.store.database import connect
 from recsys_core.store.folder import NewPart
+from recsys_core.store.tables import LOG_DEFAULTS
 from recsys_core.store.views import TABLES_FILE
 
 ROW_GROUP = 122_880  # DuckDB's
@@ -42,10 +43,14 @@ class PartitionWriter:
         timeline = with_stored_codes(timeline, terms)
         draft = scratch / f"draft-{uuid4().hex}"
         with connect(draft) as self._db:
+            self._db.execute("SET disabled_compression_methods = 'fsst'")  # thrice as fast for ids
             self._write_names(timeline)
             log = {name: getattr(timeline, name) for name in ("person", "session", *FIELDS, "text")}
             log |= {"is_call": timeline.is_call, "bought": timeline.bought}
             log |= {"time": _times(timeline), "period": self._split.event_periods(timeline, cases)}
+            for name, default in LOG_DEFAULTS.items():
+                if is_constant(log[name]) and log[name][0] == default:
+                    del log[name]
             self._write_rows("log", "event", log, cases.history.values)
             held = {"item": timeline.item, "bought": timeline.bought}
             self._write_rows("holdings", "holding", held, holdings.rows)

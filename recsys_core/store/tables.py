@@ -65,6 +65,9 @@ PARTITION_TABLES = {
     "sentences": "text INTEGER, sentence VARCHAR",
 }
 
+# What the columns of `log` that may be left out read as.
+LOG_DEFAULTS = {**dict.fromkeys(("action", "section", "object", "text"), -1), "is_call": False}
+
 EVENTS_VIEW = """
     SELECT event, log.person, log.session, user_id, session_id, item_id,
            actions.term AS action, sections.term AS section, objects.term AS object,

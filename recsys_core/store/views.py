@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 
 from recsys_core.errors import ReclensError
 from recsys_core.store.sql import literal, quoted
-from recsys_core.store.tables import PARTITION_TABLES, declared_columns
+from recsys_core.store.tables import LOG_DEFAULTS, PARTITION_TABLES, declared_columns
 
 TABLES_FILE = "tables.duckdb"
 _OF_CASES = ("cases", "targets", "allowed", "profiles", "runs")
@@ -57,13 +57,13 @@ def union_queries(db: DuckDBPyConnection, parts: Sequence[str]) -> dict[str, str
         own = defaultdict(list)
         for part in alike:
             for table, columns in stored[part].items():
-                selection = ", ".join(["*", *_empty_columns(table, columns)])
+                selection = _selection(table, columns)
                 own[table].append(f"SELECT {selection} FROM {quoted(part)}.{quoted(table)}")
         for table, each in own.items():
             if rows := current_rows(table, " UNION ALL BY NAME ".join(each), updates or []):
                 selects[table].append(rows)
     for table in PARTITION_TABLES.keys() - selects.keys():
-        selects[table].append(f"SELECT {', '.join(_empty_columns(table, []))} WHERE false")
+        selects[table].append(f"SELECT {_selection(table, [])} WHERE false")
     return {table: " UNION ALL BY NAME ".join(each) for table, each in selects.items()}
 
 
@@ -90,6 +90,15 @@ def current_rows(table: str, query: str, updates: Sequence[str]) -> str | None:
     return f"SELECT own.* FROM ({query}) own ANTI JOIN ({later}) later ON {same}"
 
 
-def _empty_columns(table: str, present: Sequence[str]) -> list[str]:
-    declared = declared_columns(table).items() if table in PARTITION_TABLES else ()
-    return [f"NULL::{kind} AS {quoted(name)}" for name, kind in declared if name not in present]
+def _selection(table: str, present: Sequence[str]) -> str:
+    """All of a table's columns, from a part that has only those `present`."""
+    declared = declared_columns(table) if table in PARTITION_TABLES else {}
+    defaults = LOG_DEFAULTS if table == "log" else {}
+    absent = {
+        name: f"({defaults.get(name, 'NULL')})::{kind} AS {quoted(name)}"
+        for name, kind in declared.items()
+        if name not in present
+    }
+    if absent.keys() & defaults.keys():  # in their places, which the fingerprint depends on
+        return ", ".join(absent.get(name, name) for name in declared)
+    return ", ".join([*["*"] * bool(present), *absent.values()])
