@@ -6,7 +6,7 @@ A choice that is left to the data is made on the first partition, a random share
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
@@ -82,11 +82,13 @@ def build_cases(
     new_part: Callable[[], NewPart],
     scratch: Path,
     others: Basis | None = None,
+    first_codes: Mapping[str, int] | None = None,
     spread: Spread | None = None,
 ) -> BuiltCases:
     """Write the events and requests to new parts, and their terms and catalogue to `db`.
 
-    An append gives only some people's rows, and the basis of the `others`' cases.
+    An append gives only some people's rows, the basis of the `others`' cases, and the
+    `first_codes` that those leave free for events, holdings, sessions and texts.
     """
     notes, is_trainable = Notes(), settings.task is None or settings.task.traits.is_trainable
     exclude_items(db, settings.exclude_items, notes)
@@ -112,7 +114,7 @@ def build_cases(
         pieces = [(partition.rows, split.of(index)) for index, partition in enumerate(filled)]
         counts["items"] = _number_terms(db, each(_read_terms, pieces), split)
         parts = [new_part() for _ in filled]
-        firsts = accumulate((partition.codes for partition in filled), initial=Counter[str]())
+        firsts = accumulate((partition.codes for partition in filled), initial=Counter(first_codes))
         writers = list(map(PartitionWriter, pieces, parts, firsts))
         write = partial(PartitionWriter.write, terms=stored_terms(db), scratch=Path(folder))
         for part in each(write, writers):

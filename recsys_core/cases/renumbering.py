@@ -24,9 +24,7 @@ _COUNTERS = {
     "session": ("sessions",),
     "text": ("sentences",),
 }
-# The columns whose numbers need not last, so that they only move up, with their counters.
-_SHIFTED = {name: name for name in ("event", "holding", "session", "text")}
-_SHIFTED |= {"start": "event", "stop": "event", "held_start": "holding", "held_stop": "holding"}
+LASTING = ("person", "case_no")  # the other counters only go on from the workspace's
 
 
 def next_numbers(db: DuckDBPyConnection, parts: Sequence[str]) -> dict[str, int]:
@@ -65,12 +63,22 @@ class Renumbering:
         )
         return not was == now == same
 
-    def copy(self, part: str, to: NewPart) -> str:
-        with to.attached(self._db) as new:
-            for table, columns in stored_tables(self._db, part).items():
-                query = self._query(table, columns, f"{quoted(part)}.{quoted(table)}")
-                self._db.execute(f"CREATE TABLE {new}.{quoted(table)} AS {query}")
-        return to.name
+    def apply(self, part: NewPart) -> None:
+        """Change the numbers in a partition that is attached. Most of it stays as it is."""
+        db, stored = self._db, stored_tables(self._db, part.name)
+        db.execute(f"DETACH {quoted(part.name)}")
+        with part.attached(db) as own:
+            for table in stored.keys() & {"log", "sessions"}:
+                codes = "person_codes WHERE rebuilt = person"
+                db.execute(f"UPDATE {own}.{table} SET person = code FROM {codes}")
+            sorted_anew = [t for t in stored if t == "people" or "case_no" in stored[t]]
+            for table in sorted_anew:
+                query = self._query(table, stored[table], f"{own}.{table}")
+                db.execute(f"CREATE TEMP TABLE moved_{table} AS {query}; DROP TABLE {own}.{table}")
+            db.execute(f"CHECKPOINT {own}")  # so that their room in the file is used again
+            for table in sorted_anew:
+                db.execute(f"CREATE TABLE {own}.{table} AS FROM moved_{table}")
+                db.execute(f"DROP TABLE moved_{table}")
 
     def profiles(self, rows: str, number: str, is_kept: str) -> str:
         """A query for rebuilt `rows` of profiles, with the earlier one where a case `is_kept`.
@@ -152,14 +160,10 @@ class Renumbering:
     def _query(self, table: str, columns: Sequence[str], rows: str) -> str:
         if table == "profiles":  # changed attributes apply to the cases that are new or changed
             return self.profiles(rows, "code", "is_same")
-        changes = {
-            name: f"if({name} < 0, {name}, {name} + {self._firsts[counter]})"
-            for name, counter in _SHIFTED.items()
-        }
-        joins = ""
+        changes, joins = {}, ""
         for name, codes in (("person", "person_codes"), ("case_no", "case_codes")):
             changes[name] = f"{codes}.code"
             joins += f" JOIN {codes} ON {codes}.rebuilt = own.{name}" * (name in columns)
         selected = ", ".join(f"{changes.get(c, f'own.{c}')} AS {c}" for c in columns)
         order = "ALL" if table in ("targets", "allowed") else "1"
-        return f"SELECT {selected} FROM {rows} own{joins}" + f" ORDER BY {order}" * bool(joins)
+        return f"SELECT {selected} FROM {rows} own{joins} ORDER BY {order}"

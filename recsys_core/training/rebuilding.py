@@ -12,7 +12,7 @@ import pandas as pd
 from duckdb import DuckDBPyConnection
 
 from recsys_core.cases.building import BuiltCases, build_cases
-from recsys_core.cases.renumbering import COMPARED_TABLES, Renumbering, next_numbers
+from recsys_core.cases.renumbering import COMPARED_TABLES, LASTING, Renumbering, next_numbers
 from recsys_core.cases.settings import CaseSettings
 from recsys_core.cases.summary import summarise
 from recsys_core.errors import InputError
@@ -88,17 +88,19 @@ def _rebuild(
             updating.prepare()
             settings = settings.model_copy(update={"exclude_items": ()})
         else:
-            firsts |= dict.fromkeys(firsts.keys() - {"person", "case_no"}, 0)
             for table in COMPARED_TABLES:
                 db.execute(f"CREATE TEMP VIEW before_{table} AS FROM old_{table}")
         others = old.basis if updating else None
-        built = build_cases(db, settings, partial(new_part, "cases"), shared.folder, others=others)
+        free = {name: first for name, first in firsts.items() if updating and name not in LASTING}
+        built = build_cases(db, settings, partial(new_part, "cases"), shared.folder, others, free)
         view_tables(db, reader, built.partitions, "new_")
         renumbering = Renumbering(db, old.summary.task, firsts)
         db.execute(f"CREATE TEMP TABLE outdated AS {renumbering.outdated_cases()}")
         if updating:
             updating.finish(built, renumbering)
-        parts = [shared.name, *(renumbering.copy(p, new_part("cases")) for p in built.partitions)]
+        for name in built.partitions:
+            renumbering.apply(NewPart(name, folder / name))
+        parts = [shared.name, *built.partitions]
         outdated, has_lost_cases = db.sql("FROM outdated").df(), renumbering.has_lost_cases()
         next_case = max(firsts["case_no"], scalar(db, "SELECT max(code) + 1 FROM case_codes") or 0)
     with open_tables(folder, parts, sources=sources) as db:
