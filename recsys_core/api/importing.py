@@ -56,6 +56,7 @@ __all__ = [
 ]
 
 FEW_TEST_CASES = 200
+FIRST_EVENTS = 2_000_000
 
 File = str | PathLike[str]
 Source: TypeAlias = File | Sequence[File] | pd.DataFrame | None
@@ -242,17 +243,28 @@ def _test_period(reader: Reader) -> list[Finding]:
         size += f" Intervals will be wide.{_how_to_test_more(reader)}"
     findings = [Finding("Test period", size, is_small)]
     if summary.task.traits.is_trainable:
-        ((targets, cold),) = reader.rows(
-            f"""SELECT count(*), count(*) FILTER (item NOT IN (
-                    SELECT DISTINCT item FROM log WHERE period < {TEST}))
-                FROM targets JOIN cases USING (case_no) WHERE period = {TEST}"""
-        )
+        targets, cold = _cold_targets(reader)
         text = (
             f"{share(cold, targets)} of the test targets are items with no event before the test "
             f"period.{' Models that learn from behaviour will miss them.' if cold else ''}"
         )
         findings.append(Finding("Cold items", text, cold > targets / 10))
     return findings
+
+
+def _cold_targets(reader: Reader) -> tuple[int, int]:
+    """The test targets, and those whose item has no event before the test period."""
+    unseen = reader.frame(
+        f"""SELECT item, count(*) AS targets FROM targets JOIN cases USING (case_no)
+            WHERE period = {TEST} GROUP BY item"""
+    )
+    targets = int(unseen["targets"].sum())
+    # Most items are met early in the log, and a few are far quicker to search the rest for.
+    for among in (f"event < {FIRST_EVENTS}", f"event >= {FIRST_EVENTS}"):
+        seen = f"""SELECT DISTINCT item FROM log
+                   WHERE {among} AND period < {TEST} AND item IN (SELECT item FROM unseen)"""
+        unseen = reader.frame(f"FROM unseen WHERE item NOT IN ({seen})", unseen=unseen)
+    return targets, int(unseen["targets"].sum())
 
 
 def _how_to_test_more(reader: Reader) -> str:

@@ -27,7 +27,10 @@ from recsys_core.store.tables import LOG_DEFAULTS
 from recsys_core.store.views import TABLES_FILE
 
 ROW_GROUP = 122_880  # DuckDB's
-_IN_RUNS = {"log": ("person", "session", "period"), "cases": ("period",)}
+_COMPRESSIONS = {
+    **dict.fromkeys(("log.person", "log.session", "log.period", "cases.period"), "rle"),
+    "sessions.session_id": "uncompressed",  # in a third of the time
+}
 Piece = tuple[Spilled[tuple[Timeline, CaseRanges, Holdings]], PartitionSplit]
 
 
@@ -43,7 +46,6 @@ class PartitionWriter:
         timeline = with_stored_codes(timeline, terms)
         draft = scratch / f"draft-{uuid4().hex}"
         with connect(draft) as self._db:
-            self._db.execute("SET disabled_compression_methods = 'fsst'")  # thrice as fast for ids
             self._write_names(timeline)
             log = {name: getattr(timeline, name) for name in ("person", "session", *FIELDS, "text")}
             log |= {"is_call": timeline.is_call, "bought": timeline.bought}
@@ -96,8 +98,8 @@ class PartitionWriter:
         for name, kind, *_ in self._db.from_arrow(rows.schema.empty_table()).description:
             column = columns.get(name)
             is_alike = isinstance(column, np.ndarray) and is_constant(column)
-            has_runs = is_alike or name in _IN_RUNS.get(table, ())
-            declared.append(f"{name} {kind}" + " USING COMPRESSION rle" * has_runs)
+            method = "rle" if is_alike else _COMPRESSIONS.get(f"{table}.{name}")
+            declared.append(f"{name} {kind}" + f" USING COMPRESSION {method}" * bool(method))
         self._db.execute(f"CREATE TABLE {table} ({', '.join(declared)})")
         self._db.from_arrow(rows).insert_into(table)
 
