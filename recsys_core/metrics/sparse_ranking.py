@@ -12,9 +12,10 @@ from scipy import sparse
 
 from recsys_core.arrays import Array
 from recsys_core.cases.batch import Cases
-from recsys_core.cases.ragged import Ragged
+from recsys_core.cases.ragged import Ragged, count_matrix
 from recsys_core.metrics.ranking import first_of_each, lowest_keys, pair_tie_keys
 
+MANY_LOOKUPS = 30  # for one case
 LONG_TIE = 256  # from here on, a tie is quicker to settle for one case at a time
 _OUT = 0xFF800000  # the level of -inf
 
@@ -74,10 +75,11 @@ class SparseRanking:
         """As `Ranking.scores_at`."""
         scores = np.full(len(rows), -np.inf, dtype=np.float32)
         if (known := items < len(self._shared.prior)).any():
-            if len(rows) > self._added.nnz / 10:  # SciPy then searches sorted rows by halving
-                self._added.sort_indices()
-            rows, items = rows[known], items[known]
-            scores[known] = self._added[rows, items] + self._shared.prior[items]
+            rows, items, added = rows[known], items[known], self._added
+            if len(rows) > MANY_LOOKUPS * len(self._rows):  # each would go through its whole row
+                added = added.multiply(count_matrix(rows, items, added.shape).sign())
+                added.sort_indices()
+            scores[known] = added[rows, items] + self._shared.prior[items]
         return scores
 
     def ranks(self, rows: Array, items: Array) -> Array:

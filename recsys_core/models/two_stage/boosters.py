@@ -15,7 +15,7 @@ from recsys_core.cases.ragged import run_starts
 from recsys_core.errors import ModelError
 from recsys_core.models.base import ModelConfig
 
-PATIENCE = 40
+PATIENCE = 20
 BINS = 31
 LEAST_LEAVES, MOST_LEAVES, ROWS_PER_LEAF = 7, 31, 16_000
 TOP = 20  # the ranks that the loss attends to
@@ -23,11 +23,11 @@ TOP = 20  # the ranks that the loss attends to
 
 class BoosterConfig(ModelConfig):
     booster: Literal["lightgbm", "xgboost"] = "lightgbm"
-    rounds: PositiveInt = 200  # at most
-    learning_rate: PositiveFloat = 0.05
+    rounds: PositiveInt = 100  # at most
+    learning_rate: PositiveFloat = 0.1
     leaves: int | None = Field(None, ge=2)  # by default, more where there are more rows
     least_rows_per_leaf: PositiveInt = 300
-    feature_share: float = Field(0.5, gt=0, le=1)  # of the features, for each tree
+    feature_share: float = Field(0.3, gt=0, le=1)  # of the features, for each tree
     penalty: NonNegativeFloat = 50.0  # L2, on the leaves' values
 
 

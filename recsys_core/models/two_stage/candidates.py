@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from recsys_core.arrays import Array
 from recsys_core.cases.batch import Cases
+from recsys_core.cases.ordering import order_by
 from recsys_core.cases.ragged import Ragged, count_matrix, run_starts
 from recsys_core.metrics.ranking import Ranking
+from recsys_core.metrics.sparse_ranking import levels_of
 from recsys_core.models.base import Model
+from recsys_core.models.neighbours.similarity import keep_largest
 from recsys_core.models.scoring import ranking_of
 
 
@@ -22,14 +25,17 @@ class Pairs:
 
     owners: Array
     items: Array
+    shape: tuple[int, int]  # how many cases, and how many known items
 
     @classmethod
-    def of_each(cls, cases: int, items: Array) -> Self:
-        return cls(np.repeat(np.arange(cases), len(items)), np.tile(items, cases))
+    def of_each(cls, cases: Cases, items: Array) -> Self:
+        owners = np.repeat(np.arange(len(cases)), len(items))
+        return cls(owners, np.tile(items, len(cases)), (len(cases), cases.vocabulary.n_items))
 
     @classmethod
-    def marked(cls, marks: Array) -> Self:
-        return cls(*np.divmod(np.flatnonzero(marks), marks.shape[1]))
+    def of_entries(cls, matrix: sparse.csr_array) -> Self:
+        owners, items = matrix.sorted_indices().nonzero()
+        return cls(owners.astype(np.int64), items.astype(np.int64), matrix.shape)
 
     def __len__(self) -> int:
         return len(self.owners)
@@ -38,15 +44,45 @@ class Pairs:
         """Each pair's entry of a [case, item] matrix."""
         if not len(self):
             return np.zeros(0, matrix.dtype)
-        if not isinstance(matrix, np.ndarray):  # a lookup sorts the rows, so they are cut first
-            matrix = matrix.multiply(count_matrix(self.owners, self.items, matrix.shape).sign())
+        if isinstance(matrix, np.ndarray):
+            return np.asarray(matrix[self.owners, self.items])
+        if matrix.nnz > len(self):  # a lookup is quick in sorted rows, and a sort in short ones
+            matrix = matrix.multiply(self._marks)
+        matrix.sort_indices()
         return np.asarray(matrix[self.owners, self.items])
+
+    @cached_property
+    def _marks(self) -> sparse.csr_array:
+        return count_matrix(self.owners, self.items, self.shape).sign()
 
 
 def blend_of(ranks: Iterable[Array], trust: Iterable[float]) -> Array:
     """Reciprocal rank fusion, on a log scale."""
     votes = (weight / (1.0 + rank) for rank, weight in zip(ranks, trust, strict=False))
     return np.asarray(np.log(sum(votes)))
+
+
+def best_first(owners: Array, scores: Array) -> Array:
+    """The order by owner, and then by falling score."""
+    return order_by(owners, levels_of(scores.astype(np.float32)))
+
+
+def places_of(top: Ragged, scores: Array, width: int) -> sparse.csr_array:
+    """[case, item]: ranks from 1, in lists that start with the best. Ties share their last."""
+    owners, items = top.flat()
+    is_first = run_starts(owners, scores)
+    places = top.positions()[np.roll(is_first, -1)][np.cumsum(is_first) - 1]
+    return count_matrix(owners, items, (len(top), width), places + 1)
+
+
+def best_entries(scores: sparse.csr_array, eligible: Array, depth: int) -> sparse.csr_array:
+    """The `places_of` each row's largest entries, among those that are eligible."""
+    kept, rows = scores.copy(), np.arange(scores.shape[0])
+    kept.data *= eligible[np.repeat(rows, np.diff(kept.indptr)), kept.indices]
+    lengths = np.diff(keep_largest(kept, depth).indptr)
+    order = best_first(np.repeat(rows, lengths), kept.data)
+    top = Ragged.from_lengths(kept.indices[order], lengths)
+    return places_of(top, kept.data[order], scores.shape[1])
 
 
 @dataclass(frozen=True)
@@ -56,37 +92,15 @@ class Proposal:
     scores_at: Callable[[Array, Array], Array]  # of (case, item) pairs
     top: Ragged
     top_scores: Array
-    depth: int
 
     @classmethod
     def of(cls, model: Model[Any], cases: Cases, depth: int, *, any_item: bool) -> Self:
         """Unless `any_item`, it has scores only for the eligible items."""
         if not any_item:
             ranking = ranking_of(model, cases)
-            return cls(ranking.scores_at, *ranking.best(depth), depth)
+            return cls(ranking.scores_at, *ranking.best(depth))
         scores = model.score(cases)
-        return cls(lambda *pairs: scores[pairs], *Ranking.of(cases, scores).best(depth), depth)
-
-    @classmethod
-    def of_entries(cls, scores: sparse.csr_array, cases: Cases, depth: int) -> Self:
-        """Only the items that have an entry are proposed."""
-        items = np.union1d(scores.indices, [0])
-        narrow = scores[:, items].toarray()
-        narrow[(narrow == 0) | ~cases.eligible()[:, items]] = -np.inf
-        top, best = Ranking(narrow, cases.number, cases.vocabulary.item_seeds[items]).best(depth)
-        top = Ragged(items[top.values], top.starts, top.stops)
-        return cls(lambda *pairs: Pairs(*pairs).pick(scores), top, best, depth)
-
-    def scores(self, pairs: Pairs) -> Array:
-        return self.scores_at(pairs.owners, pairs.items)
-
-    def ranks(self, pairs: Pairs) -> Array:
-        """From 1; equal scores share the last of their ranks. `depth + 1` if not proposed."""
-        owners, items = self.top.flat()
-        ties = np.cumsum(run_starts(owners, self.top_scores))
-        places = self.top.positions()[np.searchsorted(ties, ties, side="right") - 1]
-        at = pd.Index((owners << 32) + items).get_indexer((pairs.owners << 32) + pairs.items)
-        return np.asarray(np.append(places, self.depth)[at] + 1, dtype=np.int16)
+        return cls(lambda *pairs: scores[pairs], *Ranking.of(cases, scores).best(depth))
 
     def scaled(self, pairs: Pairs, scores: Array) -> Array:
         """1 for the case's best proposal and 0 for its worst, so below 0 for the rest."""

@@ -7,6 +7,7 @@ from recsys_core.arrays import Array
 from recsys_core.cases.ragged import run_starts
 from recsys_core.exhibits import Chart, Exhibit
 from recsys_core.models.two_stage.first_stage import Table
+from recsys_core.models.two_stage.sieve import CONTENDERS
 from recsys_core.models.two_stage.training_set import RankerTrainingSet
 
 SHOWN_FEATURES = 12
@@ -74,19 +75,21 @@ def too_few_exhibit(lists: int, least: int) -> Exhibit:
     )
 
 
-def sources_exhibit(table: Table, item_name: str, depth: int, n_items: int) -> Exhibit:
+def sources_exhibit(table: Table, item_name: str, depth: int, is_contender: bool) -> Exhibit:
     """Of a table with one row."""
     ranks = pd.Series({name: int(ranks[0]) for name, ranks in table.ranks.items()}).sort_values()
     proposing = ranks[ranks <= depth]
+    is_small = table.pairs.shape[1] <= depth
     if proposing.empty:
-        text = (
-            f"No source proposed {item_name}, so it is listed after all candidates. "
-            "The explanation is of the score that the ranker would give it."
-        )
+        text = f"No source proposed {item_name}, so it is listed after all candidates."
     else:
         count = f"{len(proposing)} of {len(ranks)} sources proposed {item_name}."
-        opening = "Every item is a candidate here." if n_items <= depth else count
+        opening = "Every item is a candidate here." if is_small else count
         text = f"{opening} {ranks.index[0]} put it highest, at rank {ranks.iloc[0]}."
+        if not is_contender:
+            text += f" It was not among the {CONTENDERS} that reached the ranker, and follows them."
+    if not is_contender:
+        text += " The explanation is of the score that the ranker would give it."
     rows = {"source": ranks.index, "rank": ranks.where(ranks <= depth).astype("Int64").array}
     return Exhibit("Where it came from", text, pd.DataFrame(rows))
 

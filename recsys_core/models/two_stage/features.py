@@ -9,12 +9,14 @@ from recsys_core.cases.ragged import count_matrix
 from recsys_core.models.neighbours.similarity import recency_weighted, row_shares
 from recsys_core.models.two_stage.candidates import Pairs
 from recsys_core.models.two_stage.seasons import SEASONS, season_of, seasonal_tendency
-from recsys_core.models.two_stage.statistics import Statistics
+from recsys_core.models.two_stage.statistics import OF_LAST_ITEM, Statistics
 from recsys_core.models.two_stage.visits import Visits
 
 Features = dict[str, Array]
 DECAY = 0.8
 MAX_PAIRED_EVENTS = 50
+VALUES_IN_CACHE = 2**21
+NEAR_ONE = 1.001  # most cosines of candidates are close to 1, and a logarithm spreads them
 MAX_ACTIONS = 12  # with more kinds than this, events are not counted by action
 
 
@@ -85,6 +87,15 @@ def pair_features(visits: Visits, statistics: Statistics) -> Features:
     }
     if cases.vocabulary.task.traits.history == "session":
         features["return rate for its place in the history"] = statistics.returns[visits.patterns()]
+    features |= {name: pairs.pick(last @ matrix) for name, matrix in statistics.moves.items()}
+    for name in OF_LAST_ITEM:
+        if name in statistics.by_item:
+            features[f"last item's {name}"] = (last @ statistics.by_item[name])[pairs.owners]
+    for name, vectors in statistics.regions.items():
+        own = vectors[pairs.items]
+        for of, weights in (("the last item", last), ("the history", history)):
+            cosines = np.vecdot(own, (weights @ vectors)[pairs.owners])
+            features[f"in the {name} of {of}"] = -np.log(NEAR_ONE - cosines)
     return features
 
 
@@ -92,12 +103,20 @@ def _similarities(
     pairs: Pairs, vectors: sparse.csr_array, *by_case: sparse.csr_array
 ) -> list[Array]:
     """Each pair's entry of `by_case @ vectors.T`, which as a whole would be nearly dense."""
-    own = vectors[pairs.items]
-    width = vectors.shape[1]
-    places = own.indices + np.repeat(pairs.owners * width, np.diff(own.indptr))
-    shape = len(pairs), by_case[0].shape[0] * width  # all cases' vectors, end to end
-    own = sparse.csr_array((own.data, places, own.indptr), shape)
-    return [own @ each.toarray().ravel() for each in by_case]
+    count, width = pairs.shape
+    size = max(1, VALUES_IN_CACHE // width)  # so many cases' vectors are laid end to end
+    found, laid = np.empty((len(by_case), len(pairs))), np.zeros(size * width, vectors.dtype)
+    for first in range(0, count, size):
+        rows = slice(*np.searchsorted(pairs.owners, [first, first + size]))
+        own, offsets = vectors[pairs.items[rows]], (pairs.owners[rows] - first) * width
+        places = own.indices + np.repeat(offsets.astype(np.int32), np.diff(own.indptr))
+        own = sparse.csr_array((own.data, places, own.indptr), (len(offsets), len(laid)))
+        for each, products in zip(by_case, found, strict=True):
+            some = each[first : first + size].tocoo()
+            laid[at := some.row * width + some.col] = some.data
+            products[rows] = own @ laid
+            laid[at] = 0
+    return list(found)
 
 
 def item_features(visits: Visits, statistics: Statistics) -> Features:

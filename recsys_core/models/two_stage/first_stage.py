@@ -1,17 +1,27 @@
 """From cases to the ranker's table: a row for each candidate, a column for each feature."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from itertools import repeat
-from typing import Any
+from operator import add
+from typing import Any, Self
 
 import numpy as np
 
 from recsys_core.arrays import Array
 from recsys_core.cases.batch import Cases
+from recsys_core.cases.ragged import Ragged
+from recsys_core.memory import batch_bytes
 from recsys_core.models.base import Model
 from recsys_core.models.neighbours.similarity import recency_weighted
-from recsys_core.models.two_stage.candidates import Pairs, Proposal, blend_of
+from recsys_core.models.two_stage.candidates import (
+    Pairs,
+    Proposal,
+    best_entries,
+    blend_of,
+    places_of,
+)
 from recsys_core.models.two_stage.features import (
     DECAY,
     Features,
@@ -29,16 +39,40 @@ WALKS = "walks"  # and the one that proposes the items near those
 ATTRIBUTE_ENCODER, SESSION_ENCODER = "attribute-vae", "recvae"
 BLEND = ("all sources", "blend of ranks")
 TIMES_MET = (HISTORY, "times in the history")
-EMBEDDINGS = "embeddings"
+PAIRS, ITEM, EMBEDDINGS = "item pairs", "item", "embeddings"
+SCORES_AT_ONCE, MAX_CASES_AT_ONCE = 2**25, 1024
+BYTES_PER_SCORE = 40  # if all sources are dense
 
 
 @dataclass(frozen=True)
 class Table:
+    cases: Cases
     pairs: Pairs
-    columns: list[tuple[str, str]]  # each feature's group and name
-    values: Array  # [pair, feature]
+    groups: dict[str, Features]
     ranks: dict[str, Array]  # by source: each pair's rank, or more than the depth
-    blend: Array  # by pair: the score that the ranker starts from
+    is_eligible: Array  # by pair
+
+    @property
+    def columns(self) -> list[tuple[str, str]]:
+        return [(group, name) for group, features in self.groups.items() for name in features]
+
+    @cached_property
+    def values(self) -> Array:
+        """[pair, column]"""
+        return np.array([self.groups[g][name] for g, name in self.columns], dtype=np.float32).T
+
+    @property
+    def blend(self) -> Array:
+        """By pair: the score that the ranker starts from."""
+        return self.groups[BLEND[0]][BLEND[1]]
+
+    def take(self, rows: Array) -> Self:
+        def some(features: Features) -> Features:
+            return {name: values.take(rows) for name, values in features.items()}
+
+        pairs = Pairs(self.pairs.owners[rows], self.pairs.items[rows], self.pairs.shape)
+        groups = {group: some(features) for group, features in self.groups.items()}
+        return type(self)(self.cases, pairs, groups, some(self.ranks), self.is_eligible[rows])
 
 
 @dataclass(frozen=True)
@@ -51,55 +85,52 @@ class FirstStage:
     depth: int
 
     def table(self, cases: Cases, items: Array | None = None) -> Table:
-        """For each case's candidates; or else for `items`, whether or not they are candidates."""
-        width = cases.vocabulary.n_items
+        return self.completed(self.pool(cases, items))
+
+    def pool(self, cases: Cases, items: Array | None = None) -> Table:
+        """The quick features of each case's candidates; or else of `items`, candidates or not."""
+        cases, width = _with_own_events(cases), cases.vocabulary.n_items
         any_item = items is not None or width <= self.depth
         proposals = {
             name: Proposal.of(model, cases, self.depth, any_item=any_item)
             for name, model in self.sources.items()
         }
-        history = history_shares(cases)
-        walked = {name: history @ matrix for name, matrix in sorted(self.statistics.walks.items())}
-        counted = {HISTORY: recency_weighted(cases, DECAY)}
-        if walked:
-            counted[WALKS] = walked[PROPOSING]
-        others = {
-            name: Proposal.of_entries(each, cases, self.depth) for name, each in counted.items()
-        }
-        if not any_item:
-            proposed = np.zeros((len(cases), width), dtype=bool)
-            for proposal in (proposals | others).values():
-                proposed[proposal.top.flat()] = True
-            pairs = Pairs.marked(proposed)
+        places = {name: places_of(p.top, p.top_scores, width) for name, p in proposals.items()}
+        eligible, walked = cases.eligible(), {}
+        places[HISTORY] = best_entries(recency_weighted(cases, DECAY), eligible, self.depth)
+        if walks := self.statistics.walks:
+            history = history_shares(cases)
+            walked = {name: history @ matrix for name, matrix in walks.items()}
+            places[WALKS] = best_entries(walked[PROPOSING], eligible, self.depth)
+        if any_item:
+            pairs = Pairs.of_each(cases, np.arange(width) if items is None else items)
         else:
-            pairs = Pairs.of_each(len(cases), np.arange(width) if items is None else items)
+            pairs = Pairs.of_entries(reduce(add, places.values()))
 
-        ranks = {name: proposal.ranks(pairs) for name, proposal in proposals.items()}
-        scores = {name: proposal.scores(pairs) for name, proposal in proposals.items()}
-        blend = blend_of(ranks.values(), repeat(1.0))
+        ranks = {name: pairs.pick(each).astype(np.int16) for name, each in places.items()}
+        ranks = {name: np.where(each > 0, each, self.depth + 1) for name, each in ranks.items()}
+        groups: dict[str, Features] = {}
+        for name, proposal in proposals.items():
+            scores = proposal.scores_at(pairs.owners, pairs.items)
+            scaled = proposal.scaled(pairs, scores)
+            groups[name] = {"score": scores, "scaled score": scaled, "rank": ranks[name]}
         visits = Visits(cases, pairs)
-        groups: dict[str, Features] = {
-            name: {
-                "score": scores[name],
-                "scaled score": proposal.scaled(pairs, scores[name]),
-                "rank": ranks[name],
-            }
-            for name, proposal in proposals.items()
-        }
         groups |= {
-            BLEND[0]: {BLEND[1]: blend},
+            BLEND[0]: {BLEND[1]: blend_of((ranks[name] for name in proposals), repeat(1.0))},
             HISTORY: history_features(visits, bool(self.statistics.seasons)),
-            "item pairs": pair_features(visits, self.statistics),
-            "item": item_features(visits, self.statistics),
+            PAIRS: {},  # the columns' order is that of stored rankers
+            ITEM: item_features(visits, self.statistics),
             WALKS: {name: pairs.pick(chances) for name, chances in walked.items()},
-            EMBEDDINGS: self._embeddings(cases, pairs),
         }
-        columns = [(group, name) for group, features in groups.items() for name in features]
-        values = np.empty((len(pairs), len(columns)), dtype=np.float32, order="F")
-        for at, (group, name) in enumerate(columns):
-            values[:, at] = groups[group][name]
-        ranks |= {name: proposal.ranks(pairs) for name, proposal in others.items()}
-        return Table(pairs, columns, values, ranks, blend)
+        return Table(cases, pairs, groups, ranks, pairs.pick(eligible))
+
+    def completed(self, pool: Table) -> Table:
+        """With the slow features too."""
+        slow = {
+            PAIRS: pair_features(Visits(pool.cases, pool.pairs), self.statistics),
+            EMBEDDINGS: self._embeddings(pool.cases, pool.pairs),
+        }
+        return replace(pool, groups=pool.groups | slow)
 
     def _embeddings(self, cases: Cases, pairs: Pairs) -> Features:
         features = {}
@@ -111,3 +142,16 @@ class FirstStage:
             for kind, matrix in vectors.items():
                 features |= {f"{name} {kind} {at + 1}": each for at, each in enumerate(matrix.T)}
         return features
+
+
+def batches(cases: Cases) -> Iterator[Cases]:
+    """As large as a source's dense scores may be, since a table takes hundreds of small steps."""
+    most = min(SCORES_AT_ONCE, batch_bytes() // BYTES_PER_SCORE) // len(cases.vocabulary.items)
+    return cases.chunks(max(1, min(MAX_CASES_AT_ONCE, most)))
+
+
+def _with_own_events(cases: Cases) -> Cases:
+    """So that no step goes through all the events of the log."""
+    rows = cases.history.flat()[1]
+    history = Ragged.from_lengths(np.arange(len(rows)), cases.history.lengths)
+    return replace(cases, events=cases.events.take(rows), history=history)

@@ -15,8 +15,8 @@ from recsys_core.models.two_stage.boosters import Rows
 PENALTY = 20.0
 MAX_STEPS = 20
 MIN_GAIN = 0.5  # in log-likelihood, for another step
-MAX_ROWS = 1_000_000
-ROWS_AT_ONCE = 2**15
+MAX_VALUES = 50_000_000  # to learn from
+ROWS_AT_ONCE = 2**12  # they stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -30,15 +30,20 @@ class Linear:
     @classmethod
     def fit(cls, rows: Rows, used: Array) -> Self:
         """Maximise the penalised likelihood of the targets under a softmax over each list."""
-        if len(rows.lists) > MAX_ROWS:
-            rows = rows.take(slice(rows.list_starts[rows.list_starts <= MAX_ROWS][-1]))
+        if len(rows.lists) > (most := MAX_VALUES // len(used)):
+            rows = rows.take(slice(rows.list_starts[rows.list_starts <= most][-1]))
         sizes = np.nan_to_num(np.abs(rows.values[:: 1 + len(rows.lists) // 50_000, used]))
         blank = cls(used, sizes.mean(axis=0) / 2 + 1e-9, np.zeros(2 * len(used) + 1))
         return cls(used, blank.scales, _newton(blank._design(rows.values), rows))
 
     def predict(self, values: Array) -> Array:
-        blocks = np.split(values, range(ROWS_AT_ONCE, len(values), ROWS_AT_ONCE))
-        return np.concatenate([self._design(block) @ self.weights for block in blocks])
+        weights, scores = self.weights[:-1].reshape(2, -1), np.empty(len(values), np.float32)
+        for at in range(0, len(values), ROWS_AT_ONCE):
+            squashed = self._squashed(values[at : at + ROWS_AT_ONCE])
+            always, if_met = weights @ squashed.T
+            if_met += self.weights[-1]
+            scores[at : at + ROWS_AT_ONCE] = always + if_met * (squashed[:, 0] > 0)
+        return scores
 
     def contributions(self, values: Array) -> Array:
         """[row, feature]: each feature's part of the prediction."""
@@ -48,11 +53,20 @@ class Linear:
         parts[:, self.used[0]] += terms[:, -1]
         return parts
 
-    def _design(self, values: Array) -> Array:
+    def _squashed(self, values: Array) -> Array:
         """The inverse hyperbolic sine is a logarithm that allows zero and less."""
-        squashed = np.arcsinh(np.nan_to_num(values[:, self.used] / self.scales, copy=False))
-        is_met = squashed[:, :1] > 0
-        return np.hstack([squashed, squashed * is_met, is_met])
+        scaled = values[:, self.used]
+        scaled /= self.scales
+        scaled[~np.isfinite(scaled)] = 0
+        return np.asarray(np.arcsinh(scaled, out=scaled))
+
+    def _design(self, values: Array) -> Array:
+        design = np.empty((len(values), len(self.weights)), np.float32)
+        for at in range(0, len(values), ROWS_AT_ONCE):
+            squashed = self._squashed(values[at : at + ROWS_AT_ONCE])
+            is_met = squashed[:, :1] > 0
+            design[at : at + ROWS_AT_ONCE] = np.hstack([squashed, squashed * is_met, is_met])
+        return design
 
 
 def _newton(design: Array, rows: Rows) -> Array:

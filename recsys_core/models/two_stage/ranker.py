@@ -8,14 +8,14 @@ import numpy as np
 
 from recsys_core.arrays import Array
 from recsys_core.models.two_stage.boosters import Booster, Rows
-from recsys_core.models.two_stage.first_stage import BLEND, EMBEDDINGS, TIMES_MET
+from recsys_core.models.two_stage.first_stage import BLEND
 from recsys_core.models.two_stage.linear import Linear
+from recsys_core.models.two_stage.sieve import linear_columns
 from recsys_core.models.two_stage.training_set import RankerTrainingSet
 
 LISTS_FOR_ALL_ROUNDS = 4000  # with fewer, the number of trees is chosen on held-out lists
 HELD_OUT_SHARE = 0.25
-CONTENDERS = 40  # of each list, for the trees to learn from: the rest seldom reach its top
-ROWS_FOR_AVERAGES = 30_000
+ROWS_FOR_AVERAGES = 5000
 
 
 @dataclass(frozen=True)
@@ -28,17 +28,16 @@ class Ranker:
     @classmethod
     def fit(cls, training_set: RankerTrainingSet, booster: Booster) -> Self:
         rows, columns = training_set.rows, training_set.columns
-        others = [each for each in columns if each != TIMES_MET and each[0] != EMBEDDINGS]
-        used = np.array([columns.index(each) for each in (TIMES_MET, *others)])
+        used = linear_columns(columns)
         rounds = booster.config.rounds
         is_late = training_set.case_numbers > np.quantile(
             training_set.case_numbers, 1 - HELD_OUT_SHARE
         )
         if len(rows.list_starts) < LISTS_FOR_ALL_ROUNDS and is_late.any():
             started = _started(rows, Linear.fit(rows.take(~is_late), used))
-            rounds = booster.fit(_contenders(started.take(~is_late)), rounds, started.take(is_late))
+            rounds = booster.fit(started.take(~is_late), rounds, started.take(is_late))
         linear = Linear.fit(rows, used)
-        booster.fit(_contenders(_started(rows, linear)), rounds)
+        booster.fit(_started(rows, linear), rounds)
         ranker = cls(linear, booster, columns.index(BLEND), np.zeros(len(columns)))
         return replace(ranker, averages=ranker._smooth_parts(sample(rows).values).mean(axis=0))
 
@@ -78,9 +77,3 @@ def sample(rows: Rows) -> Rows:
 
 def _started(rows: Rows, linear: Linear) -> Rows:
     return replace(rows, starts=rows.starts + linear.predict(rows.values))
-
-
-def _contenders(rows: Rows) -> Rows:
-    """Each list's rows with the best starts."""
-    places = np.arange(len(rows.lists)) - np.repeat(rows.list_starts, rows.list_sizes)
-    return rows.take(np.sort(np.lexsort((-rows.starts, rows.lists))[places < CONTENDERS]))

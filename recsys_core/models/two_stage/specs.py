@@ -3,7 +3,8 @@ from typing import Any
 from recsys_core.models.matrix.specs import PAPER
 from recsys_core.models.spec import ModelSpec, Span
 
-_MATRIX_SOURCES = ("item-knn-hybrid", "content-knn", "user-knn-bm25", "rp3beta", "ease", "popular")
+_BY_ATTRIBUTES, _BY_EVENTS = ("item-knn-hybrid", "content-knn"), ("rp3beta", "ease", "popular")
+_NETWORKS = ("gru4rec-bpr", "multvae", "recvae", "attribute-vae")
 _RANKER_TUNING: dict[str, Span | tuple[Any, ...]] = {
     "learning_rate": Span(0.02, 0.2, log=True),
     "leaves": Span(4, 128, log=True),
@@ -39,7 +40,7 @@ SPECS = [
         model="recsys_core.models.two_stage.model:TwoStage",
         tuning=_RANKER_TUNING,
         offers=("case_weights",),
-        uses=("item-knn", "sknn", *_MATRIX_SOURCES, "cross-encode-attention"),
+        uses=("item-knn", "sknn", *_BY_ATTRIBUTES, *_BY_EVENTS, "cross-encode-attention"),
         cost=3,
     ),
     ModelSpec(
@@ -51,7 +52,7 @@ SPECS = [
         model="recsys_core.models.two_stage.model:TwoStage",
         tuning=_RANKER_TUNING,
         offers=("case_weights",),
-        uses=(*_MATRIX_SOURCES, "gru4rec-bpr", "multvae", "recvae", "attribute-vae"),
+        uses=(*_BY_ATTRIBUTES, "user-knn-bm25", *_BY_EVENTS, *_NETWORKS),
         cost=3,
     ),
 ]

@@ -1,7 +1,8 @@
 """What the ranker learns from: late cases, seen through models that never saw them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, cast
 
 import numpy as np
@@ -14,24 +15,29 @@ from recsys_core.cases.training_data import TrainingData
 from recsys_core.errors import ModelError
 from recsys_core.models.base import Model, ModelConfig
 from recsys_core.models.matrix.memory import require_memory
-from recsys_core.models.scoring import chunk_size
 from recsys_core.models.two_stage.boosters import Rows
 from recsys_core.models.two_stage.first_stage import (
     ATTRIBUTE_ENCODER,
     SESSION_ENCODER,
     FirstStage,
     Table,
+    batches,
 )
+from recsys_core.models.two_stage.linear import Linear
 from recsys_core.models.two_stage.shortening import cut_short, step_back
+from recsys_core.models.two_stage.sieve import linear_columns, sifted
 from recsys_core.models.two_stage.statistics import Statistics
 
+MAX_EVENTS_FOR_LAST_PASS = 2_000_000  # of a network's twin; unlike an epoch, that pass has no cap
+LEAST_ROWS = 20
+SIEVE_VALUES = 20_000_000  # to learn it from
 BYTES_PER_VALUE = 16  # the table, and the copies that the linear score and the trees make
 
 
 class TrainingSetConfig(ModelConfig):
     depth: int = Field(60, ge=1, le=1000)  # candidates from each source
     embeddings: bool = True  # as features
-    steps_back: NonNegativeInt = 3  # next-item: also learn from this many earlier steps of a case
+    steps_back: NonNegativeInt = 10  # next-item: also learn from so many earlier steps of a case
     least_share: float = Field(1.0, gt=0, le=1)  # below 1, cut histories as Dressipi's test does
     most_values: PositiveInt = 120_000_000  # rows times features
 
@@ -39,7 +45,8 @@ class TrainingSetConfig(ModelConfig):
 @dataclass(frozen=True)
 class RankerTrainingSet:
     stage: FirstStage  # fitted before the validation period
-    rows: Rows  # only of lists that hold a target
+    sieve: Linear | None  # none where every item is a candidate
+    rows: Rows  # of contenders, in the lists where one is a target
     case_numbers: Array  # by row
     columns: list[tuple[str, str]]
     target_ranks: pd.DataFrame  # a row per target, a column per source
@@ -65,45 +72,73 @@ def _prepare(
         raise ModelError("Its ranker learns from validation cases, and there are none.")
     earlier = data.earlier()
     stage, left_out = _stage_on(earlier, bases, config, data.report)
-    periods = [(stage, data.validation)]
-    # A network fitted one more period back would have no validation cases to stop on.
-    if len(earlier.validation) and not any(hasattr(m.config, "epochs") for m in bases.values()):
-        oldest, _ = _stage_on(earlier.earlier(), stage.sources, config, data.report)
-        if oldest.sources.keys() == stage.sources.keys():
-            periods.append((oldest, earlier.validation))
     weights = np.ones(data.cases.number.max() + 1)
     weights[data.cases.number] = data.weights
-    parts, numbers, ranks, lists, judged, size = [], [], [], 0, 0, 0
-    for fitted, cases, step in _practice_cases(periods, config, seed):
-        data.report(0.75, f"candidates for {lists + len(cases):,} lists")
-        table = fitted.table(cases)
-        if not lists:
-            most_lists = sum(len(each) for _, each in periods) * (1 + config.steps_back)
-            values = min(config.most_values, most_lists * table.values.size // len(cases))
-            require_memory(values * BYTES_PER_VALUE, "The ranker's table", "Lower its most_values.")
-        owners, labels = table.pairs.owners, table.pairs.pick(cases.target_matrix())
-        is_eligible = table.pairs.pick(cases.eligible())
-        if fitted is stage and not step:
-            judged += len(cases)
-            ranks.append(_target_ranks(cases, table, is_eligible & (labels > 0), config.depth))
-        has_target = np.bincount(owners, labels * is_eligible, len(cases)) > 0
-        kept = is_eligible & has_target[owners]
-        number = cases.number[owners]
-        rows = Rows(table.values, labels, lists + owners, table.blend, weights[number])
-        parts.append(rows.take(kept))
-        numbers.append(number[kept])
-        lists, size = lists + len(cases), size + parts[-1].values.size
-        if size >= config.most_values:
+    ranks, judged = [], 0
+
+    def periods() -> Iterator[tuple[FirstStage, Cases]]:
+        yield stage, data.validation
+        # A network fitted one more period back would have no validation cases to stop on.
+        if len(earlier.validation) and not any(hasattr(m.config, "epochs") for m in bases.values()):
+            oldest, _ = _stage_on(earlier.earlier(), stage.sources, config, data.report)
+            if oldest.sources.keys() == stage.sources.keys():
+                yield oldest, earlier.validation
+
+    def pools() -> Iterator[tuple[FirstStage, Table]]:
+        nonlocal judged
+        for fitted, cases, step in _practice_cases(periods(), config, seed):
+            pool = fitted.pool(cases)
+            if fitted is stage and not step:
+                judged += len(cases)
+                ranks.append(_target_ranks(pool, config.depth))
+            yield fitted, _with_targets(pool)
+
+    sieve, first, later = None, [], pools()
+    for fitted, pool in later:
+        first.append((fitted, pool))
+        if sum(_size(pool) for _, pool in first) >= SIEVE_VALUES:
             break
-    return RankerTrainingSet(
-        stage,
-        Rows.joined(parts),
-        np.concatenate(numbers),
-        table.columns,
-        pd.concat(ranks, ignore_index=True),
-        judged,
-        left_out,
-    )
+    if data.vocabulary.n_items > config.depth and any(len(pool.pairs) for _, pool in first):
+        rows = Rows.joined([_rows(pool, weights, at) for at, (_, pool) in enumerate(first)])
+        sieve = Linear.fit(rows, linear_columns(first[0][1].columns))
+
+    parts, numbers, size = [], [], 0
+    for at, (fitted, pool) in enumerate(chain(first, later)):
+        data.report(0.75, f"{sum(map(len, numbers)):,} candidates to learn from")
+        table = fitted.completed(_with_targets(pool.take(sifted(pool, sieve)[0])))
+        if not at:
+            most_lists = len(data.cases) * (1 + config.steps_back)
+            values = min(config.most_values, most_lists * table.values.size // len(pool.cases))
+            require_memory(values * BYTES_PER_VALUE, "The ranker's table", "Lower its most_values.")
+        parts.append(_rows(table, weights, at))
+        numbers.append(table.cases.number[table.pairs.owners])
+        if (size := size + _size(table)) >= config.most_values:
+            break
+    found = pd.concat(ranks, ignore_index=True)
+    rows, cases = Rows.joined(parts), np.concatenate(numbers)
+    return RankerTrainingSet(stage, sieve, rows, cases, table.columns, found, judged, left_out)
+
+
+def _with_targets(table: Table) -> Table:
+    """The eligible rows of the lists in which one of them is a target."""
+    owners, hits = table.pairs.owners, _labels(table) * table.is_eligible
+    has_target = np.bincount(owners, hits, len(table.cases)) > 0
+    return table.take(np.flatnonzero(table.is_eligible & has_target[owners]))
+
+
+def _size(table: Table) -> int:
+    """In values. A case that has no rows counts a little, or their number would have no bound."""
+    return len(table.columns) * max(len(table.pairs), LEAST_ROWS * len(table.cases))
+
+
+def _labels(table: Table) -> Array:
+    return table.pairs.pick(table.cases.target_matrix())
+
+
+def _rows(table: Table, weights: Array, batch: int) -> Rows:
+    owners = table.pairs.owners
+    own_weights = weights[table.cases.number[owners]]
+    return Rows(table.values, _labels(table), (batch << 32) + owners, table.blend, own_weights)
 
 
 def _stage_on(
@@ -122,7 +157,10 @@ def _stage_on(
             report_all(0.7 * (done + share) / len(bases), f"refitting {name}: {text}")
 
         report(0, "starting")
-        model = type(base)(base.config, base.vocabulary, base.seed)
+        settings = base.config
+        if hasattr(settings, "refit") and earlier.event_count > MAX_EVENTS_FOR_LAST_PASS:
+            settings = settings.model_copy(update={"refit": False})
+        model = type(base)(settings, base.vocabulary, base.seed)
         try:
             model.fit(replace(earlier, report=report))
             sources[name] = model
@@ -139,21 +177,19 @@ def _stage_on(
 
 
 def _practice_cases(
-    periods: list[tuple[FirstStage, Cases]], config: TrainingSetConfig, seed: int
+    periods: Iterable[tuple[FirstStage, Cases]], config: TrainingSetConfig, seed: int
 ) -> Iterator[tuple[FirstStage, Cases, int]]:
-    """Chunks of the cases, the latest first; then of the same cases one step back, and so on."""
+    """Batches of a period's cases, the latest first; then of the same one step back, and so on."""
     rng = np.random.default_rng(seed)
-    periods = [
-        (stage, cut_short(cases.take(slice(None, None, -1)), config.least_share, rng))
-        for stage, cases in periods
-    ]
-    steps = config.steps_back if periods[0][1].vocabulary.task.traits.history == "session" else 0
-    for step in range(steps + 1):
-        for stage, cases in periods:
-            yield from ((stage, chunk, step) for chunk in cases.chunks(chunk_size(cases)))
-        periods = [(stage, step_back(cases)) for stage, cases in periods]
+    for stage, whole in periods:
+        cases = cut_short(whole.take(slice(None, None, -1)), config.least_share, rng)
+        steps = config.steps_back if cases.vocabulary.task.traits.history == "session" else 0
+        for step in range(steps + 1):
+            yield from ((stage, batch, step) for batch in batches(cases))
+            cases = step_back(cases)
 
 
-def _target_ranks(cases: Cases, table: Table, is_hit: Array, depth: int) -> pd.DataFrame:
-    found = pd.DataFrame({name: ranks[is_hit] for name, ranks in table.ranks.items()})
-    return found.reindex(range(cases.targets.lengths.sum()), fill_value=depth + 1)
+def _target_ranks(pool: Table, depth: int) -> pd.DataFrame:
+    is_hit = pool.is_eligible & (_labels(pool) > 0)
+    found = pd.DataFrame({name: ranks[is_hit] for name, ranks in pool.ranks.items()})
+    return found.reindex(range(pool.cases.targets.lengths.sum()), fill_value=depth + 1)

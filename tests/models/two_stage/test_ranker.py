@@ -12,12 +12,15 @@ from recsys_core import Workspace
 from recsys_core.cases.loading import load_test_cases
 from recsys_core.cases.training_data import TrainingData
 from recsys_core.errors import ModelError
+from recsys_core.metrics.ranking import Ranking
 from recsys_core.models.matrix.ease import Ease
 from recsys_core.models.registry import build_model
+from recsys_core.models.scoring import ranking_of
 from recsys_core.models.two_stage.seasons import season_shares, seasonal_tendency
 from recsys_core.models.two_stage.shortening import cut_short, step_back
+from recsys_core.models.two_stage.sieve import CONTENDERS
 from recsys_core.models.two_stage.training_set import training_set_for
-from recsys_core.models.two_stage.walks import walks_in
+from recsys_core.models.two_stage.walks import moves_in, regions_of, step_in, walks_in
 from recsys_core.training.outcomes import measure
 from tests import planted
 
@@ -33,7 +36,7 @@ def imported(folder, events=EVENTS, **options):
 
 
 def fitted(data, **config):
-    settings = {"depth": DEPTH, "rounds": 40} | config
+    settings = {"depth": DEPTH, "rounds": 20, "steps_back": 3} | config
     model = build_model("two-stage", data.vocabulary, config=settings)
     model.bases = {name: build_model(name, data.vocabulary) for name in SOURCES}
     for base in model.bases.values():
@@ -90,6 +93,31 @@ def test_candidates_are_the_union_of_the_sources_and_come_first(model, cases):
     assert np.ptp(everything[~is_candidate] - scores[~is_candidate]) > 0.1
 
 
+def test_the_sieves_contenders_come_first_and_lists_need_no_dense_scores(data, cases):
+    model, everything = fitted(data, depth=CONTENDERS, rounds=2, steps_back=0), np.arange(80)
+    scores = model.score(cases)
+    order = np.argsort(-scores)
+    ranked = np.take_along_axis(scores, order, axis=1)
+    is_exact = np.isclose(
+        np.take_along_axis(model.score_items(cases, everything), order, axis=1), ranked, atol=1e-4
+    )
+    assert is_exact[:, :CONTENDERS].all() and is_exact[:, CONTENDERS:].mean() < 0.05
+    (dropped, *_) = model.own_explanation(cases.take([0]), order[0, CONTENDERS])
+    assert f"not among the {CONTENDERS}" in dropped.text
+
+    direct, plain = ranking_of(model, cases), Ranking.of(cases, scores)
+    assert_array_equal(direct.best(CONTENDERS)[1], ranked[:, :CONTENDERS].ravel())
+    assert_array_equal(direct.top(80).values, plain.top(80).values)
+
+
+def test_the_cases_that_it_learns_from_are_bounded(data, monkeypatch):
+    monkeypatch.setattr("recsys_core.models.two_stage.first_stage.MAX_CASES_AT_ONCE", 20)
+    monkeypatch.setattr("recsys_core.models.two_stage.training_set.SIEVE_VALUES", 1)
+    model = fitted(data, most_values=1)
+    learned = training_set_for(data, model.bases, model.config, model.seed)
+    assert set(learned.case_numbers) <= set(data.validation.number[-20:])
+
+
 def test_tree_shap_adds_up_to_the_score_of_any_item(model, cases):
     case = cases.take([0])
     order = np.argsort(model.score(case)[0])
@@ -129,7 +157,7 @@ def relabelled(sessions):
 
 def features(data, test_cases):
     """Of the validation cases, as the ranker learns from them; and of the test cases."""
-    model = fitted(data, rounds=2)
+    model = fitted(data, rounds=2, steps_back=0)
     earlier = training_set_for(data, model.bases, model.config, model.seed).stage
     return earlier.table(data.validation).values, model.stage.table(test_cases).values
 
@@ -210,11 +238,18 @@ def test_seasonal_tendency_is_one_minus_the_entropy():
 
 
 def test_walks_equal_the_powers_of_a_table_of_pairs(data):
-    runs, near = data.sequences, np.zeros((80, 80))
+    runs, (near, moves) = data.sequences, np.zeros((2, 80, 80))
     for items in (runs.events.item[runs.history[at]] for at in range(len(runs))):
         for (i, first), (j, second) in combinations(enumerate(items), 2):
             near[first, second] += (first != second and j - i <= 10) / (j - i) ** 0.7
+            moves[first, second] += first != second and j - i == 1
     step = (near + near.T) / (near + near.T).sum(axis=1, keepdims=True)
-    walks = {name: matrix.toarray() for name, matrix in walks_in(runs).items()}
+    walks = {name: matrix.toarray() for name, matrix in walks_in(runs, step_in(runs)).items()}
     assert_allclose(walks["one step to the history"], step.T, atol=1e-6)
     assert_allclose(walks["two steps from the history"], step @ step, atol=1e-6)
+    found = moves_in(runs)["comes right before the last item"].toarray()
+    assert_allclose(found, (moves / (moves.sum(axis=0) + 1)).T, atol=1e-6)
+
+    vectors, exact = regions_of(step_in(runs))["neighbourhood"], step @ step
+    exact /= np.linalg.norm(exact, axis=1, keepdims=True)
+    assert np.corrcoef((vectors @ vectors.T).ravel(), (exact @ exact.T).ravel())[0, 1] > 0.8
