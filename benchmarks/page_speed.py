@@ -37,11 +37,23 @@ from recsys_core.maps.stored import DEFAULT_POINTS
 TIMEOUT_SECONDS = 300
 SEARCH = "Find a user or session"
 VIEWS = re.compile("^(View|Section|Show)$")  # the label of a page's row of views
-# Resolves when the script has started and then stopped running.
-WATCH = """() => { window.finished = new Promise(resolve => {
+# A busy browser may never show that a run began, so this listens for the server's word that one has
+# ended: a short message that closes with `script_finished=0`, which is the bytes 48 and 0.
+LISTEN = """window.WebSocket = class extends WebSocket { constructor(...given) {
+    super(...given);
+    this.addEventListener('message', ({data}) => {
+        const bytes = new Uint8Array(data);
+        window.hasEnded ||= bytes.length < 200 && bytes.at(-2) === 48 && bytes.at(-1) === 0;
+    });
+} }"""
+# Resolves when the next run has ended, and is drawn.
+WATCH = """() => { window.hasEnded = false; window.finished = new Promise(resolve => {
     const app = document.querySelector('[data-testid=stApp]');
-    new MutationObserver(() => app.dataset.testScriptState === 'notRunning' && resolve())
-        .observe(app, {attributeFilter: ['data-test-script-state']});
+    new MutationObserver((_, observer) => {
+        if (!window.hasEnded || app.dataset.testScriptState !== 'notRunning') return;
+        observer.disconnect();
+        resolve();
+    }).observe(app, {attributeFilter: ['data-test-script-state'], childList: true, subtree: true});
 }) }"""
 IDLE = "[data-testid=stApp][data-test-script-state=notRunning] :is(.lead, .notice)"
 Timings = dict[str, list[float]]
@@ -60,6 +72,7 @@ class Site:
     async def open(self, path: str) -> Page:
         context = await self.browser.new_context(viewport={"width": 1366, "height": 900})
         context.set_default_timeout(1000 * TIMEOUT_SECONDS)
+        await context.add_init_script(LISTEN)
         page = await context.new_page()
         await page.goto(f"{self.url}/{path}")
         await page.wait_for_selector(IDLE)
