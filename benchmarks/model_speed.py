@@ -4,10 +4,11 @@ python benchmarks/model_speed.py WORKSPACE... [--most-seconds 120]
 
 A network trains for one epoch, and a genetic search for one generation, so that sizes compare.
 A next-purchase log times only the models that no shop can. In brackets is the forecast of the
-two times together.
+two times together, and the last line says how near the forecasts were.
 """
 
 import argparse
+import math
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -18,7 +19,7 @@ from recsys_core import Workspace
 from recsys_core.models.registry import all_specs
 from recsys_core.models.spec import ModelSpec
 from recsys_core.training.durations import refit_seconds, scoring_seconds
-from recsys_core.training.forecasts import expected_seconds
+from recsys_core.training.forecasts import Overlap, expected_seconds
 from recsys_core.training.planning import chosen_models
 
 
@@ -28,7 +29,10 @@ def one_round(spec: ModelSpec) -> list[str]:
     return [f"--set={spec.name}.{each}=1" for each in rounds]
 
 
-def fits(flags: dict[str, list[str]], limit: float, folder: Path) -> Cells:
+def fits(
+    flags: dict[str, list[str]], limit: float, ratios: dict[str, float], folder: Path
+) -> Cells:
+    """It adds each forecast's ratio to the time to `ratios`."""
     workspace, cells = Workspace(folder), {}
     for name in chosen_models(workspace.reader.manifest, ["all"]):
         if workspace.summary().task == "next-purchase" and "next-item" in all_specs()[name].tasks:
@@ -41,9 +45,19 @@ def fits(flags: dict[str, list[str]], limit: float, folder: Path) -> Cells:
             continue
         manifest = workspace.reader.manifest
         fitting, scoring = refit_seconds(manifest, name), scoring_seconds(manifest, name, None)
-        forecast = expected_seconds(name, workspace.summary(), rounds=1)
+        forecast = expected_seconds(name, workspace.summary(), 1, Overlap.of(workspace.reader))
+        ratios[f"`{name}` on {folder.name}"] = forecast / (fitting + scoring)
         cells[label] = f"{fitting:.1f} + {scoring:.1f} s ({forecast:.1f}), {done.peak_gb:.1f} GB"
     return cells
+
+
+def verdict(ratios: dict[str, float]) -> str:
+    near = sum(0.5 <= ratio <= 2 for ratio in ratios.values())
+    worst = max(ratios, key=lambda fit: abs(math.log(ratios[fit])))
+    return (
+        f"{near} of {len(ratios)} forecasts are within a factor of two. "
+        f"The worst is {ratios[worst]:.2f} times the time, for {worst}."
+    )
 
 
 if __name__ == "__main__":
@@ -52,5 +66,6 @@ if __name__ == "__main__":
     parser.add_argument("--most-seconds", type=float, default=120)
     given = parser.parse_args()
     settings = {name: one_round(spec) for name, spec in all_specs().items()}
-    columns = one_per_core(partial(fits, settings, given.most_seconds), given.workspaces)
-    print(by_workspace("model", given.workspaces, columns))
+    ratios: dict[str, float] = {}
+    columns = one_per_core(partial(fits, settings, given.most_seconds, ratios), given.workspaces)
+    print(by_workspace("model", given.workspaces, columns), verdict(ratios), sep="\n\n")

@@ -1,12 +1,14 @@
 """How long work on a model should take, and how to say so."""
 
 from recsys_core.store.manifest import Manifest
+from recsys_core.store.reader import Reader
 from recsys_core.training.fitting import Fit
-from recsys_core.training.forecasts import expected_seconds
+from recsys_core.training.forecasts import Overlap, expected_seconds
 
 
-def train_seconds(manifest: Manifest, fit: Fit) -> float:
+def train_seconds(reader: Reader, fit: Fit) -> float:
     """What the same fit took last time, and otherwise a forecast. A trial counts as another."""
+    manifest = reader.manifest
     if fit.only_scores:
         return scoring_seconds(manifest, fit.name, None)
     entry = manifest.models[fit.name] if manifest.is_ready(fit.name) else None
@@ -14,7 +16,8 @@ def train_seconds(manifest: Manifest, fit: Fit) -> float:
         return entry.seconds
     rounds = fit.config.get("epochs") or fit.config.get("generations")
     rounds = rounds if isinstance(rounds, int) else None  # the settings are not checked yet
-    return expected_seconds(fit.name, manifest.data.summary, rounds) * (1 + fit.trials)
+    overlap = reader.remember("overlap of runs", lambda: Overlap.of(reader))
+    return expected_seconds(fit.name, reader.summary, rounds, overlap) * (1 + fit.trials)
 
 
 def refit_seconds(manifest: Manifest, model: str) -> float:

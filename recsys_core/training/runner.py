@@ -41,7 +41,7 @@ class TrainingRun(JobQueue):
         super().__init__(jobs, scheduler, bytes_each=PROCESS_BYTES + BYTES_PER_EVENT * data.events)
         self.models = [fit.name for fit in fits]
         self.quick_models = [name for name in self.models if spec_of(manifest, name).cost == 0]
-        each = [train_seconds(manifest, fit) for fit in fits]
+        each = [train_seconds(store.reader(), fit) for fit in fits]
         self.expected_seconds = max([sum(each) / self.workers, *each])
 
     @property

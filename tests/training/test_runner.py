@@ -3,8 +3,8 @@ import pytest
 from recsys_core import Workspace
 from recsys_core.errors import MEMORY_VARIABLE, InputError
 from recsys_core.training.durations import train_seconds
-from recsys_core.training.fitting import Fit
-from recsys_core.training.forecasts import expected_seconds
+from recsys_core.training.fitting import Fit, training_data
+from recsys_core.training.forecasts import Overlap, expected_seconds
 from recsys_core.training.planning import chosen_models
 from tests import planted
 
@@ -84,12 +84,17 @@ def test_settings_outlast_every_refit_until_the_defaults_are_asked_for(tmp_path,
 
 
 def test_a_forecast_follows_the_last_fit_with_the_same_settings(shop):
-    manifest = shop.reader.manifest
-    entry, guess = manifest.models["item-knn"], expected_seconds("item-knn", shop.summary())
-    assert train_seconds(manifest, Fit("item-knn", config=entry.settings)) == entry.seconds
-    assert train_seconds(manifest, Fit("item-knn", config={"neighbours": 3}, trials=4)) == 5 * guess
-    brief, usual = (train_seconds(manifest, Fit("sasrec", config=c)) for c in ({"epochs": 1}, {}))
+    reader = shop.reader
+    entry, guess = reader.model("item-knn"), expected_seconds("item-knn", shop.summary())
+    assert train_seconds(reader, Fit("item-knn", config=entry.settings)) == entry.seconds
+    assert train_seconds(reader, Fit("item-knn", config={"neighbours": 3}, trials=4)) == 5 * guess
+    brief, usual = (train_seconds(reader, Fit("sasrec", config=c)) for c in ({"epochs": 1}, {}))
     assert guess < brief < usual
+
+
+def test_a_forecast_knows_how_many_items_two_sessions_share(shop):
+    met = training_data(shop.reader).sessions.item_counts().sign()
+    assert Overlap.of(shop.reader).items == pytest.approx((met @ met.T).mean(), rel=0.5)
 
 
 @pytest.mark.parametrize(("cap", "workers"), [("2GB", 1), ("3GB", 2)])
