@@ -1,30 +1,27 @@
 """What changes in the lists, whatever people chose."""
 
-from itertools import pairwise
-from math import ceil
-
 import numpy as np
 import pandas as pd
 
 from recsys_core.arrays import Array
 from recsys_core.cases.describing import item_table
-from recsys_core.cases.loading import covered, load_vocabulary, model_numbers, sql_among
+from recsys_core.cases.loading import load_vocabulary, model_numbers, sql_among
 from recsys_core.comparison.coverage import coverage_change
 from recsys_core.comparison.pairing import Pairing
+from recsys_core.comparison.repeats import repeat_shares
 from recsys_core.comparison.sides import Sides
 from recsys_core.comparison.wording import against
 from recsys_core.fairness.wording import joined
 from recsys_core.items.groups import item_attributes, item_groups
 from recsys_core.metrics.definitions import COVERAGE, LIST_METRICS, Metric
-from recsys_core.metrics.listed import Block, list_means, tally
+from recsys_core.metrics.listed import tally
 from recsys_core.metrics.lists import (
-    EVENTS_AT_ONCE,
     item_categories,
     list_metrics,
     list_values,
     top_lists,
 )
-from recsys_core.metrics.per_case import CaseValues, by_case, model_cases, read_values
+from recsys_core.metrics.per_case import CaseValues, read_values
 from recsys_core.stats.intervals import ratio
 from recsys_core.stats.means import UNBOUNDED
 from recsys_core.store.reader import Reader
@@ -71,7 +68,9 @@ def _values(pairing: Pairing, metric: Metric) -> tuple[CaseValues, CaseValues]:
     def read(model: str) -> CaseValues:
         if metric.name in LIST_METRICS:
             return list_values(pairing.reader, model, metric, pairing.k)
-        return (_prices if metric.name == "price" else _repeats)(pairing.reader, model, pairing.k)
+        return (_prices if metric.name == "price" else repeat_shares)(
+            pairing.reader, model, pairing.k
+        )
 
     return read(pairing.base), read(pairing.candidate)
 
@@ -82,38 +81,6 @@ def _prices(reader: Reader, model: str, k: int) -> CaseValues:
                     JOIN catalogue USING (item_id) WHERE feature = 'price') USING (item)
                 GROUP BY case_no"""
     return read_values(reader, model, query)
-
-
-def _repeats(reader: Reader, model: str, k: int) -> CaseValues:
-    """A history is a range of events, so an item is in it if its next event from the start is."""
-    cases = model_cases(reader, model)
-    starts, stops = (
-        by_case(reader, f"SELECT case_no, {end} AS code FROM cases", cases.numbers, np.int64)
-        for end in ("start", "stop")
-    )
-    span = stops.max(initial=0) + 1
-
-    def is_repeat(block: Block) -> Array:
-        start, stop, lengths = starts[block.places], stops[block.places], block.listed.lengths
-        keys = block.listed.items.astype(np.int64) * span
-        first, last = keys + start.repeat(lengths), keys + stop.repeat(lengths)
-        found, parts = np.zeros(len(keys), bool), ceil((stop - start).sum() / EVENTS_AT_ONCE)
-        rows = np.append(0, np.cumsum(lengths, dtype=np.int64))
-        for low, high in pairwise(np.unique(np.linspace(0, len(start), parts + 1, dtype=int))):
-            among, wanted = sql_among("event", covered(start[low:high], stop[low:high]))
-            events = reader.columns(
-                f"""SELECT item::BIGINT * {span} + event AS key FROM log WHERE {among}
-                    AND person BETWEEN {block.people[low]} AND {block.people[high - 1]}""",
-                wanted=wanted,
-            )["key"]
-            events, own = (
-                np.append(np.sort(events), last.max(initial=0)),
-                slice(rows[low], rows[high]),
-            )
-            found[own] = events[np.searchsorted(events[:-1], first[own])] < last[own]
-        return found
-
-    return CaseValues.of(cases, list_means(reader, model, k, is_repeat))
 
 
 def overlap(pairing: Pairing) -> float | None:

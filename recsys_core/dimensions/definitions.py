@@ -6,6 +6,7 @@ the `person` and `item` of each event that a model can have learned from, and `{
 """
 
 from recsys_core.dimensions.dimension import Dimension
+from recsys_core.store.tables import SHOWN
 
 MODALITY = "modality"
 POPULARITY_LEVELS = ("popular", "middling", "rare")
@@ -41,13 +42,13 @@ _ALL = (
     Dimension(
         name="new_user",
         of="case",
-        query="""SELECT case_no, if(stop > start OR case_no > first_no, 'returning', 'new') AS value
-                 FROM cases JOIN (SELECT person, min(case_no) AS first_no FROM cases
-                                  WHERE period = {requests} GROUP BY person) USING (person)
-                 WHERE period = {requests} UNION ALL
-                 SELECT case_no, if(person IN (SELECT DISTINCT person FROM {known}),
-                                    'returning', 'new')
-                 FROM cases WHERE period <> {requests}""",
+        # The last condition spares the search of the log where every case is a request.
+        query=f"""SELECT case_no, if(CASE WHEN period = {{requests}}
+                      THEN stop > start OR case_no NOT IN (
+                        SELECT min(case_no) FROM cases WHERE period = {{requests}} GROUP BY person)
+                      ELSE person IN (SELECT DISTINCT person FROM {{known}}
+                                      WHERE {{requests}} = {SHOWN})
+                      END, 'returning', 'new') AS value FROM cases""",
         levels=("new", "returning"),
         who="who are {}",
         needs="users",

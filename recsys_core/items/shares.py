@@ -45,36 +45,13 @@ def measure_shares(
 ) -> Shares:
     """Over the model's cases or, with a `split` of them, within each of its groups."""
     sets, width = len(split.labels) if split else 1, len(groups.labels)
-    sums: dict[str, Array] = defaultdict(lambda: np.zeros(sets * width))
+    sums: defaultdict[str, Array] = defaultdict(lambda: np.zeros(sets * width))
     totals: dict[str, Array] = defaultdict(lambda: np.zeros(sets))
 
-    def blocks() -> Iterator[tuple[Array, dict[str, csr_array]]]:
-        """Each person's set of cases, and by kind their sums as [person, item group]."""
-        for units in unit_blocks(reader, model, k, split.codes if split else None):
-            listed, chosen = units.listed, units.chosen
-            kinds = (
-                (listed, np.ones(listed.nnz)),
-                (listed, place_weights(listed.data)),
-                (chosen, np.ones(chosen.nnz)),
-            )
-            yield (
-                units.groups.astype(np.int64),
-                {
-                    kind: csr_array((weights, rows.indices, rows.indptr), rows.shape)
-                    @ groups.members
-                    for kind, (rows, weights) in zip(KINDS, kinds, strict=True)
-                },
-            )
-
-    def entries(side: Array, parts: csr_array) -> tuple[Array, Array]:
-        """Each one's person and cell."""
-        person = np.repeat(np.arange(len(side)), np.diff(parts.indptr))
-        return person, (side * width)[person] + parts.indices
-
-    for side, kinds in blocks():
+    for side, kinds in _by_person(reader, model, groups, k, split):
         wholes = {kind: parts @ np.ones(width) for kind, parts in kinds.items()}
         for kind, parts in kinds.items():
-            (person, cell), whole = entries(side, parts), wholes[kind]
+            (person, cell), whole = _entries(side, parts), wholes[kind]
             for name, each in (("", whole), ("sizes_", whole**2), ("users_", whole > 0)):
                 totals[name + kind] += np.bincount(side, each, sets)
             np.add.at(sums[kind], cell, parts.data)
@@ -83,17 +60,41 @@ def measure_shares(
             if other := {"exposure": "chosen", "chosen": "exposure"}.get(kind):
                 np.add.at(sums[f"{kind}_by"], cell, parts.data * wholes[other][person])
         both = kinds["exposure"] * kinds["chosen"]
-        np.add.at(sums["both"], entries(side, both)[1], both.data)
+        np.add.at(sums["both"], _entries(side, both)[1], both.data)
         totals["both"] += np.bincount(side, wholes["exposure"] * wholes["chosen"], sets)
     shares = {kind: ratio(sums[kind], totals[kind].repeat(width)) for kind in KINDS}
     # Only a rare share's interval asks for the largest residual, which takes a second pass.
     if any(((each > 0) & (each < RARE)).any() for each in shares.values()):
-        for side, kinds in blocks():
+        for side, kinds in _by_person(reader, model, groups, k, split):
             for kind, parts in kinds.items():
-                person, cell = entries(side, parts)
+                person, cell = _entries(side, parts)
                 residuals = parts.data - shares[kind][cell] * (parts @ np.ones(width))[person]
                 np.maximum.at(sums[f"largest_{kind}"], cell, residuals)
-    return _shares(sums, {name: each.repeat(width) for name, each in totals.items()})
+    spread = {name: each.repeat(width) for name, each in totals.items()}
+    return _shares(sums, defaultdict(sums.default_factory, spread))
+
+
+def _by_person(
+    reader: Reader, model: str, groups: ItemGroups, k: int, split: Grouping | None
+) -> Iterator[tuple[Array, dict[str, csr_array]]]:
+    """For some people at a time: each one's set of cases, and by kind [person, item group]."""
+
+    def summed(rows: csr_array, weights: Array) -> csr_array:
+        return csr_array((weights, rows.indices, rows.indptr), rows.shape) @ groups.members
+
+    for units in unit_blocks(reader, model, k, split.codes if split else None):
+        kinds = {
+            "slots": summed(units.listed, np.ones(units.listed.nnz)),
+            "exposure": summed(units.listed, place_weights(units.listed.data)),
+            "chosen": summed(units.chosen, np.ones(units.chosen.nnz)),
+        }
+        yield units.groups.astype(np.int64), kinds
+
+
+def _entries(side: Array, parts: csr_array) -> tuple[Array, Array]:
+    """Each one's person and cell."""
+    person = np.repeat(np.arange(len(side)), np.diff(parts.indptr))
+    return person, (side * parts.shape[1])[person] + parts.indices
 
 
 def _shares(sums: dict[str, Array], totals: dict[str, Array]) -> Shares:

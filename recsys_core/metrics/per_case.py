@@ -110,7 +110,7 @@ def by_case(reader: Reader, query: str, numbers: Array, kind: DTypeLike) -> Arra
 
     def read() -> Array:
         codes = np.full(stop - first, -1, kind)
-        for found in reader.pieces("case_no", lambda piece: f"{query} AND {piece}", 1):
+        for found in reader.pieces("case_no", lambda piece: f"{query} AND {piece}"):
             codes[found["case_no"] - first] = found["code"]
         return codes
 
@@ -144,7 +144,7 @@ def read_values(
     cases = model_cases(reader, model)
     values = np.full(len(cases.numbers), otherwise, float)
     rows = f"SELECT case_no, v::DOUBLE AS v FROM ({query}) WHERE v NOTNULL"
-    for found in reader.pieces("case_no", lambda piece: f"{rows} AND {piece}", 1, **frames):
+    for found in reader.pieces("case_no", lambda piece: f"{rows} AND {piece}", **frames):
         values[places_in(cases.numbers, found["case_no"])] = found["v"]
     return CaseValues.of(cases, values)
 

@@ -25,7 +25,6 @@ from recsys_core.store.tables import EVENTS_VIEW, TEST
 from recsys_core.store.views import attach, union_queries
 
 T = TypeVar("T")
-Key = Literal["case_no", "person"]
 CASES_PER_PIECE, FEWEST_PIECES = 1_000_000, 4
 # Stored lists leave out the scores or propensities that they lack.
 _EVERY_LIST_COLUMN = """SELECT 0 AS case_no, 0 AS rank, 0 AS item, 0::DOUBLE AS score,
@@ -159,7 +158,7 @@ class Reader:
         return narrowed
 
     def with_workers(self, workers: Workers) -> "Reader":
-        """This view, with `in_pieces` answered by them."""
+        """This view, with `pieces` answered by them."""
         return Reader(self.manifest, self._attachments, self.scope, workers)
 
     def with_tables(self, tables: Mapping[str, str], views: Mapping[str, str]) -> "Reader":
@@ -233,17 +232,13 @@ class Reader:
         with self.cursor(**frames) as cursor:
             return _columns(cursor, sql)
 
-    def in_pieces(
-        self, key: Key, query: Callable[[str], str], /, **frames: pd.DataFrame
-    ) -> dict[str, Any]:
-        """`pieces`, end to end. So a sum over several ranges comes in several rows."""
-        first, *rest = self.pieces(key, query, 1, **frames)
-        if not rest:
-            return first
-        return {name: np.concatenate([each[name] for each in (first, *rest)]) for name in first}
-
     def pieces(
-        self, key: Key, query: Callable[[str], str], count: int, /, **frames: pd.DataFrame
+        self,
+        key: Literal["case_no", "person"],
+        query: Callable[[str], str],
+        count: int = 1,
+        /,
+        **frames: pd.DataFrame,
     ) -> Iterable[dict[str, Any]]:
         """`columns` of `query(condition)` for `count` rising ranges of `key`; more with workers."""
         if count <= 1 and not self._workers:

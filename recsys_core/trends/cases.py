@@ -10,13 +10,13 @@ from recsys_core.dimensions.dimension import Dimension
 from recsys_core.dimensions.grouping import Grouping
 from recsys_core.metrics.definitions import COVERAGE, LIST_METRICS
 from recsys_core.metrics.lists import coverage_by_group, list_values, top_lists
-from recsys_core.metrics.per_case import CaseValues, case_values, model_cases
+from recsys_core.metrics.per_case import CaseValues, by_case, case_values, model_cases
 from recsys_core.stats.cells import Cells
 from recsys_core.stats.intervals import ratio
 from recsys_core.stats.means import RATE, UNBOUNDED, Means
 from recsys_core.stats.numbering import number
 from recsys_core.store.reader import Reader
-from recsys_core.trends.periods import case_times, model_periods
+from recsys_core.trends.periods import model_periods
 from recsys_core.trends.settings import TrendSettings
 
 
@@ -37,17 +37,13 @@ class DatedCases:
         self.periods = model_periods(reader, model, settings.period)
         found = self._values()
         starts = self.periods["period"].to_numpy().astype("datetime64[D]").astype(int)
-        days = reader.in_pieces(
-            "case_no",
-            lambda piece: (
-                f"""SELECT case_no, (time::DATE - DATE '1970-01-01')::INTEGER AS day
-                              FROM {case_times(reader, model)} WHERE {piece} ORDER BY case_no"""
-            ),
-        )
-        if not (is_dated := np.isin(found.numbers, days["case_no"])).all():
+        first = starts[:1].sum()
+        days = f"""SELECT case_no, (local_time(time)::DATE - DATE '1970-01-01' - {first})::INTEGER
+                   AS code FROM cases WHERE time NOTNULL"""
+        day = by_case(reader, days, found.numbers, np.int32)
+        if not (is_dated := day >= 0).all():
             found = CaseValues(*(a[is_dated] for a in (found.numbers, found.people, found.values)))
-        day = days["day"][np.searchsorted(days["case_no"], found.numbers)]
-        self.period = (np.searchsorted(starts, day, side="right") - 1).astype(np.int32)
+        self.period = np.searchsorted(starts - first, day[is_dated], "right").astype(np.int32) - 1
         self.numbers, self.values = found.numbers, found.values
         self.people, users = number(found.people)
         self.users = len(users)

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.audit_opponent import embedded_figures
+from recsys_core.cases.loading import load_test_cases
+from recsys_core.comparison import repeats
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +51,18 @@ def test_what_changes_in_the_lists(details, lists, items):
         moved = after.sub(before, fill_value=0)
         assert list(table["change"]) == pytest.approx(list(moved[table[key]]))
         assert (table[key].iloc[0], table[key].iloc[-1]) == (moved.idxmax(), moved.idxmin())
+
+
+def test_repeats_are_the_listed_items_of_the_history(shop, monkeypatch):
+    monkeypatch.setattr(repeats, "EVENTS_AT_ONCE", 2000)
+    reader, cases = shop.reader, load_test_cases(shop.reader)
+    rows = reader.frame(f"FROM {reader.model_table('item-knn', 'lists')} WHERE rank <= 7")
+    items = cases.events.any_item
+    histories = {number: set(items[cases.history[at]]) for at, number in enumerate(cases.number)}
+    rows["repeat"] = [row.item in histories[row.case_no] for row in rows.itertuples()]
+    found = shop.compare_models("popular", "item-knn", k=7).details.lists.set_index("measure")
+    expected = rows.groupby("case_no")["repeat"].mean().mean()
+    assert found.loc["repeats", "candidate"] == pytest.approx(expected) and expected > 0
 
 
 def test_the_cases_that_moved_most(logged, truth):
