@@ -163,7 +163,7 @@ def sql_among(column: str, numbers: Array) -> tuple[str, pd.DataFrame]:
     if numbers[-1] - numbers[0] + 1 == len(numbers):
         return bounds, wanted
     if len(numbers) <= MAX_LISTED:  # a list lets it skip the blocks between them too
-        return f"{column} IN ({', '.join(map(str, numbers))})", wanted
+        return f"{bounds} AND {column} IN ({', '.join(map(str, numbers))})", wanted
     return f"{bounds} AND {column} IN (SELECT number FROM wanted)", wanted
 
 
