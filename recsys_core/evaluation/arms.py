@@ -66,7 +66,7 @@ def _check_sizes(arms: list[str], cases: list[ModelCases], people: int) -> Itera
         own = np.bincount(each.people, minlength=people)
         requests += own
         arms_seen += own > 0
-        sizes.loc[at] = len(each.people), np.count_nonzero(own)
+        sizes.loc[at] = [len(each.people), int(np.count_nonzero(own))]
     returning = {"requests": requests[requests > 1], "crossed": arms_seen[requests > 1] > 1}
     shares = (sizes["requests"] / sizes["requests"].sum()).to_numpy()
     crossed_by_chance = (1 - (shares[:, None] ** returning["requests"]).sum(axis=0)).sum()

@@ -131,7 +131,7 @@ def _frequencies(reader: Reader) -> pd.DataFrame:
             items = found["item"].astype(np.int64)
             events += np.bincount(items, minlength=count)
             people += count_people(items << 32 | found["person"], count)
-            everyone += np.count_nonzero(np.bincount(found["person"]))
+            everyone += int(np.count_nonzero(np.bincount(found["person"])))
         shares = events / max(events.sum(), 1), np.maximum(people, 1) / max(everyone, 1)
         return pd.DataFrame(dict(zip(("share_of_events", "share_of_people"), shares, strict=True)))
 
