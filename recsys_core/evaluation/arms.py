@@ -83,7 +83,7 @@ def _check_sizes(arms: list[str], cases: list[ModelCases], people: int) -> Itera
     planned = np.array([1 / len(arms), *ROUND_SHARES])
     nearest = planned[np.abs(counts[:, None] / total - planned).argmin(axis=1)]
     p_values = binomial_p(counts, total, nearest)
-    if p_values[at := p_values.argmin()] < LEVEL / len(arms):
+    if p_values[at := int(p_values.argmin())] < LEVEL / len(arms):
         yield SplitFinding(
             "sizes",
             f"{arms[at]} has {counts[at] / total:.1%} of the {unit}, further from "
