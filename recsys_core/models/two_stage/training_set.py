@@ -29,7 +29,7 @@ from recsys_core.models.two_stage.sieve import linear_columns, sifted
 from recsys_core.models.two_stage.statistics import Statistics
 
 MAX_EVENTS_FOR_LAST_PASS = 2_000_000  # of a network's twin; unlike an epoch, that pass has no cap
-LEAST_ROWS = 20
+LEAST_ROWS, EVENTS_PER_ROW = 20, 5  # what a case and its history count for
 SIEVE_VALUES = 20_000_000  # to learn it from
 BYTES_PER_VALUE = 16  # the table, and the copies that the linear score and the trees make
 
@@ -127,8 +127,9 @@ def _with_targets(table: Table) -> Table:
 
 
 def _size(table: Table) -> int:
-    """In values. A case that has no rows counts a little, or their number would have no bound."""
-    return len(table.columns) * max(len(table.pairs), LEAST_ROWS * len(table.cases))
+    """In values. Cases without rows take time too, and so do long histories."""
+    least = LEAST_ROWS * len(table.cases), len(table.cases.events) // EVENTS_PER_ROW
+    return len(table.columns) * max(len(table.pairs), *least)
 
 
 def _labels(table: Table) -> Array:
