@@ -14,11 +14,15 @@ from measuring import hardware, markdown, reclens
 
 from recsys_core import Workspace
 
-SETTINGS = {"gru4rec": "temperature=0.07", "sasrec": "temperature=0.07"}
+SETTINGS = {
+    "gru4rec": "temperature=0.07",
+    "sasrec": "temperature=0.07",
+    "two-stage": "most_values=300000000 rounds=200",
+}
 
 
 def row_of(workspace: Path, name: str) -> list[object]:
-    setting = ["--set", f"{name}.{SETTINGS[name]}"] if name in SETTINGS else []
+    setting = [f"--set={name}.{each}" for each in SETTINGS.get(name, "").split()]
     done = reclens("train", workspace, "--models", name, *setting)
     means = Workspace(workspace).case_metrics(name, 20)[["hr", "mrr"]].mean()
     figures = [f"{each:.4f}" for each in means]

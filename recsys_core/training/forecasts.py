@@ -70,7 +70,9 @@ _NETWORK = Rates(
 )
 _SEQUENCE = replace(_NETWORK, in_windows=True, rounds=15, wide_step=8, item=0, case=100)
 _AUTOENCODER = Rates(start=3.5, rounds=10, step=0.5, wide_step=1, item=33, score=0.003)
-_RANKER = Rates(start=2, most_events=130e3, step=30, wide_step=190, case=1200, history=16)
+_RANKER = Rates(
+    start=2, most_events=400e3, step=20, wide_step=55, refits=1, case=350, history=6, match=0.0055
+)
 
 _BY_COST = (_SPARSE, Rates(item=5), _NETWORK, replace(_NETWORK, step=2.5))
 _BY_NAME = {
@@ -93,8 +95,8 @@ _BY_NAME = {
     "neumf": replace(_AUTOENCODER, rounds=20, step=0.1, wide_step=1.5, item=60, score=0.014),
     "ngcf": replace(_AUTOENCODER, rounds=20, wide_step=4.5, item=76, score=0.01),
     **dict.fromkeys(["demographic", "conversation", "late-fusion"], Rates(start=4)),
-    "two-stage": replace(_RANKER, refits=2),
-    "two-stage-paper": replace(_RANKER, start=5, refits=1, score=0.012),
+    "two-stage": _RANKER,
+    "two-stage-paper": replace(_RANKER, start=5, case=500, score=0.012),
 }
 
 
