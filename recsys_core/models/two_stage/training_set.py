@@ -102,9 +102,10 @@ def _prepare(
         rows = Rows.joined([_rows(pool, weights, at) for at, (_, pool) in enumerate(first)])
         sieve = Linear.fit(rows, linear_columns(first[0][1].columns))
 
-    parts, numbers, size = [], [], 0
+    parts: list[Rows] = []
+    numbers, size = [], 0
     for at, (fitted, pool) in enumerate(chain(first, later)):
-        data.report(0.75, f"{sum(map(len, numbers)):,} candidates to learn from")
+        data.report(0.75, f"{sum(len(part.lists) for part in parts):,} candidates")
         table = fitted.completed(_with_targets(pool.take(sifted(pool, sieve)[0])))
         if not at:
             most_lists = len(data.cases) * (1 + config.steps_back)
