@@ -1,42 +1,59 @@
 """The logs that the benchmarks by size run on. A workspace's folder name says which it holds.
 
-shop-EVENTS-ITEMS and insurer-USERS are simulated. diginetica and journey are the public data sets.
+shop-EVENTS-ITEMS and insurer-USERS are simulated. So is arms-USERS, the demo shop, which has events
+and the shown lists of two arms. diginetica and journey are the public data sets.
 """
 
+from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from shop_log import write_shop
 
 from recsys_core import Who, Workspace
 from recsys_core.cases.loading import test_numbers
+from recsys_core.simulate import shop
 from recsys_core.simulate.insurer import DEMO_TEST_SHARE, write_insurer
 
-JOURNEY_COLUMNS = (
-    "user_id=household_id",
-    "session_id=basket_id",
-    "item_id=product_id",
-    "time=transaction_timestamp",
-    "items.name=product_type",
-)
+JOURNEY_COLUMNS = {
+    "user_id": "household_id",
+    "session_id": "basket_id",
+    "item_id": "product_id",
+    "time": "transaction_timestamp",
+    "items.name": "product_type",
+}
 
 
-def import_flags(name: str, scratch: Path, diginetica: Path, journey: Path) -> list[object]:
-    """What to give `reclens import`. Simulated files are written to `scratch`."""
+def import_options(name: str, scratch: Path, diginetica: Path, journey: Path) -> dict[str, Any]:
+    """What to give `import_data`. Simulated files are written to `scratch`."""
     kind, *sizes = name.split("-")
     if kind == "diginetica":
-        return ["--events", diginetica / "diginetica_sessions.csv.gz"]
+        return {"events": diginetica / "diginetica_sessions.csv.gz"}
     if kind == "journey":
-        files = [
-            journey / f"{each}.parquet" for each in ("transactions", "demographics", "products")
-        ]
-        more = [f"--map={each}" for each in JOURNEY_COLUMNS]
-    elif kind == "shop":
-        files, more = write_shop(scratch, *map(int, sizes)), ["--simulated"]
-    else:
-        written = write_insurer(scratch, users=int(sizes[0]), seed=1)
-        files = [written.events, written.users, written.items]
-        more = ["--simulated", "--task=next-purchase", f"--test-share={DEMO_TEST_SHARE}"]
-    return ["--events", files[0], "--users", files[1], "--items", files[2], *more]
+        names = {"events": "transactions", "users": "demographics", "items": "products"}
+        files = {role: journey / f"{each}.parquet" for role, each in names.items()}
+        return files | {"map": JOURNEY_COLUMNS}
+    if kind == "shop":
+        files = dict(
+            zip(("events", "users", "items"), write_shop(scratch, *map(int, sizes)), strict=True)
+        )
+        return files | {"simulated": True}
+    demo = {"simulated": True, "test_share": DEMO_TEST_SHARE}
+    if kind == "arms":
+        files = asdict(shop.write_shop(scratch, users=int(sizes[0]), seed=1))
+        return files | demo | {"task": "next-item", "targets": "view"}
+    files = asdict(write_insurer(scratch, users=int(sizes[0]), seed=1))
+    return files | demo | {"task": "next-purchase"}
+
+
+def as_flags(options: dict[str, Any]) -> Iterator[str]:
+    for name, value in options.items():
+        flag = f"--{name.replace('_', '-')}"
+        if isinstance(value, dict):
+            yield from (f"{flag}={field}={column}" for field, column in value.items())
+        else:
+            yield flag if value is True else f"{flag}={value}"
 
 
 def someone(workspace: Workspace, nth: int = 0) -> Who:
