@@ -1,10 +1,9 @@
 """Each model's fit and its scoring of every test case, on one core.
 
-python benchmarks/model_speed.py WORKSPACE... [--most-seconds 120]
+python benchmarks/model_speed.py WORKSPACE... [--models all] [--most-seconds 120]
 
 A network trains for one epoch, and a genetic search for one generation, so that sizes compare.
-A next-purchase log times only the models that no shop can. In brackets is the forecast of the
-two times together, and the last line says how near the forecasts were.
+In brackets is the forecast of the two times together, and the last line says how near they were.
 """
 
 import argparse
@@ -29,17 +28,14 @@ def one_round(spec: ModelSpec) -> list[str]:
     return [f"--set={spec.name}.{each}=1" for each in rounds]
 
 
-def fits(
-    flags: dict[str, list[str]], limit: float, ratios: dict[str, float], folder: Path
-) -> Cells:
+def fits(models: list[str], limit: float, ratios: dict[str, float], folder: Path) -> Cells:
     """It adds each forecast's ratio to the time to `ratios`."""
     workspace, cells = Workspace(folder), {}
-    for name in chosen_models(workspace.reader.manifest, ["all"]):
-        if workspace.summary().task == "next-purchase" and "next-item" in all_specs()[name].tasks:
-            continue
-        done = reclens("train", folder, f"--models={name}", "--again", *flags[name], limit=limit)
+    for name in chosen_models(workspace.reader.manifest, models):
+        flags = one_round(all_specs()[name])
+        done = reclens("train", folder, f"--models={name}", "--again", *flags, limit=limit)
         states = workspace.models().set_index("model")["state"]
-        label = f"`{name}`{'¹' if flags[name] else ''}"
+        label = f"`{name}`{'¹' if flags else ''}"
         if done.problem or states[name] != "ready":
             cells[label] = done.problem or "refused"
             continue
@@ -63,9 +59,10 @@ def verdict(ratios: dict[str, float]) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workspaces", type=Path, nargs="+")
+    parser.add_argument("--models", default="all", help="Those that they use are timed too.")
     parser.add_argument("--most-seconds", type=float, default=120)
     given = parser.parse_args()
-    settings = {name: one_round(spec) for name, spec in all_specs().items()}
     ratios: dict[str, float] = {}
-    columns = one_per_core(partial(fits, settings, given.most_seconds, ratios), given.workspaces)
+    measure = partial(fits, given.models.split(","), given.most_seconds, ratios)
+    columns = one_per_core(measure, given.workspaces)
     print(by_workspace("model", given.workspaces, columns), verdict(ratios), sep="\n\n")

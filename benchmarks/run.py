@@ -17,9 +17,10 @@ PAGE = HERE.parent / "docs" / "performance.md"
 
 SCALES = "events-10000000 events-100000000 impressions-10000000 impressions-100000000"
 LOGS = "shop-100000-3500 shop-1000000-100000 diginetica journey"
+ARMS = "arms-10000 arms-100000"
 INSURERS = "insurer-250 insurer-25000"
 OTHERS = f"shop-10000-16 shop-10000000-3500 shop-10000000-100000 {INSURERS}"
-FOLDERS = f"{SCALES} events-100000 {LOGS} {OTHERS} thesis peers list-peers demo".split()
+FOLDERS = f"{SCALES} events-100000 {ARMS} {LOGS} {OTHERS} thesis peers list-peers demo".split()
 
 # By the name of its place in the page: the script, and its arguments, whose folders are in the
 # scratch folder. Some need the workspaces that those before them leave.
@@ -27,7 +28,6 @@ BENCHMARKS = {
     "explain": "explain_speed.py thesis --peer-sessions 100 --background-sessions 10",
     "long history": "long_history.py",
     "audit": "audit_speed.py",
-    "compare": "compare_speed.py",
     "reranking": "reranking_speed.py",
     "training": "training_speed.py DIGINETICA --peers peers --most-seconds 200",
     "standard split": "standard_split.py DIGINETICA",
@@ -42,12 +42,12 @@ BENCHMARKS = {
     "cluster": "cluster_speed.py",
     "demo": "demo_speed.py demo",
     "map": "map_speed.py demo",
-    "commands": f"command_speed.py DIGINETICA JOURNEY {LOGS}",
+    "features": f"feature_speed.py DIGINETICA JOURNEY {ARMS} {LOGS}",
     "top items": "top_items_speed.py shop-1000000-100000 diginetica journey --cases 5000",
     "visitors": "page_speed.py shop-100000-3500 --visitors 10 --rounds 2 --pages Explanation",
-    "more commands": f"command_speed.py DIGINETICA JOURNEY {OTHERS}",
+    "more features": f"feature_speed.py DIGINETICA JOURNEY {OTHERS}",
+    "ranker": f"model_speed.py {LOGS} {OTHERS} --models two-stage --most-seconds 900",
     "models": f"model_speed.py {LOGS} {OTHERS} --most-seconds 900",
-    "calls": f"call_speed.py {LOGS} shop-10000000-100000",
     "studies": f"study_speed.py shop-10000-16 {INSURERS} shop-1000000-100000 shop-10000000-3500",
 }
 
