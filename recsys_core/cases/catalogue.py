@@ -1,6 +1,7 @@
 """Numbering the items and other terms, so that the test period cannot show in a code."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -77,7 +78,7 @@ def stored_terms(db: DuckDBPyConnection) -> dict[str, pa.Array]:
 
 
 def with_stored_codes(timeline: Timeline, stored: dict[str, pa.Array]) -> Timeline:
-    recoded = {}
+    recoded: dict[str, Any] = {}
     for field in (each for each in FIELDS if timeline.names[each]):
         new_codes = pc.index_in(timeline.names[field], stored[field]).to_numpy()
         recoded[field] = gather(np.append(new_codes, -1).astype(np.int32), getattr(timeline, field))
