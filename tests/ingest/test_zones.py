@@ -1,4 +1,4 @@
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pandas as pd
@@ -84,7 +84,7 @@ def test_the_zone_decides_weeks_and_the_test_period(tmp_path):
     assert summary.utc_time(datetime(2024, 7, 1)) == datetime(2024, 6, 30, 15)
     week = f"SELECT value, min(time) FROM cases JOIN ({BUILT_IN['week'].query}) USING (case_no)"
     starts = dict(workspace.reader.rows(f"{week} GROUP BY 1"))
-    assert starts["2024-07-01"] == datetime(2024, 6, 30, 15, 30)
+    assert starts[date(2024, 7, 1)] == datetime(2024, 6, 30, 15, 30)
     planted.fit(workspace, "popular")
     first_hour = workspace.evaluate(since="2024-07-01", until="2024-06-30T16:00Z")
     assert first_hour["cases"].tolist() == [1]
