@@ -17,8 +17,7 @@ from measuring import Cells, by_workspace, one_per_core, reclens
 from recsys_core import Workspace
 from recsys_core.models.registry import all_specs
 from recsys_core.models.spec import ModelSpec
-from recsys_core.training.durations import refit_seconds, scoring_seconds
-from recsys_core.training.forecasts import Overlap, expected_seconds
+from recsys_core.training.durations import forecast_seconds, refit_seconds, scoring_seconds
 from recsys_core.training.planning import chosen_models
 
 
@@ -41,7 +40,7 @@ def fits(models: list[str], limit: float, ratios: dict[str, float], folder: Path
             continue
         manifest = workspace.reader.manifest
         fitting, scoring = refit_seconds(manifest, name), scoring_seconds(manifest, name, None)
-        forecast = expected_seconds(name, workspace.summary(), 1, Overlap.of(workspace.reader))
+        forecast = forecast_seconds(workspace.reader, name, {"epochs": 1})
         ratios[f"`{name}` on {folder.name}"] = forecast / (fitting + scoring)
         cells[label] = f"{fitting:.1f} + {scoring:.1f} s ({forecast:.1f}), {done.peak_gb:.1f} GB"
     return cells

@@ -1,5 +1,9 @@
 """How long work on a model should take, and how to say so."""
 
+from collections.abc import Mapping
+from statistics import median
+from typing import Any
+
 from recsys_core.store.manifest import Manifest
 from recsys_core.store.reader import Reader
 from recsys_core.training.fitting import Fit
@@ -14,10 +18,25 @@ def train_seconds(reader: Reader, fit: Fit) -> float:
     entry = manifest.models[fit.name] if manifest.is_ready(fit.name) else None
     if entry and not fit.trials and fit.config == entry.settings:
         return entry.seconds
-    rounds = fit.config.get("epochs") or fit.config.get("generations")
+    return forecast_seconds(reader, fit.name, fit.config) * (1 + fit.trials)
+
+
+def forecast_seconds(reader: Reader, model: str, config: Mapping[str, Any]) -> float:
+    """The rates are one machine's, so other models' times here say how much slower this one is."""
+    manifest = reader.manifest
+    ratios = [
+        entry.seconds / _seconds_by_rates(reader, name, entry.config)
+        for name, entry in manifest.models.items()
+        if manifest.is_ready(name) and entry.origin == "built-in" and entry.spec == name != model
+    ]
+    return _seconds_by_rates(reader, model, config) * median([1, *ratios])
+
+
+def _seconds_by_rates(reader: Reader, model: str, config: Mapping[str, Any]) -> float:
+    rounds = config.get("epochs") or config.get("generations")
     rounds = rounds if isinstance(rounds, int) else None  # the settings are not checked yet
     overlap = reader.remember("overlap of runs", lambda: Overlap.of(reader))
-    return expected_seconds(fit.name, reader.summary, rounds, overlap) * (1 + fit.trials)
+    return expected_seconds(model, reader.summary, rounds, overlap)
 
 
 def refit_seconds(manifest: Manifest, model: str) -> float:

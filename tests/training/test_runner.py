@@ -2,7 +2,7 @@ import pytest
 
 from recsys_core import Workspace
 from recsys_core.errors import MEMORY_VARIABLE, InputError
-from recsys_core.training.durations import train_seconds
+from recsys_core.training.durations import forecast_seconds, train_seconds
 from recsys_core.training.fitting import Fit, training_data
 from recsys_core.training.forecasts import Overlap, expected_seconds
 from recsys_core.training.planning import chosen_models
@@ -85,11 +85,32 @@ def test_settings_outlast_every_refit_until_the_defaults_are_asked_for(tmp_path,
 
 def test_a_forecast_follows_the_last_fit_with_the_same_settings(shop):
     reader = shop.reader
-    entry, guess = reader.model("item-knn"), expected_seconds("item-knn", shop.summary())
+    entry, guess = reader.model("item-knn"), forecast_seconds(reader, "item-knn", {})
     assert train_seconds(reader, Fit("item-knn", config=entry.settings)) == entry.seconds
     assert train_seconds(reader, Fit("item-knn", config={"neighbours": 3}, trials=4)) == 5 * guess
     brief, usual = (train_seconds(reader, Fit("sasrec", config=c)) for c in ({"epochs": 1}, {}))
     assert guess < brief < usual
+
+
+def test_a_forecast_follows_the_speed_of_this_machine(shop, monkeypatch):
+    reader = shop.reader
+    models, ready = reader.manifest.models, reader.model("item-knn")
+
+    def by_rates(name):
+        return expected_seconds(name, reader.summary, overlap=Overlap.of(reader))
+
+    def took(name, times, origin="built-in"):
+        changes = {"spec": name, "origin": origin, "seconds": times * by_rates(name)}
+        monkeypatch.setitem(models, name, ready.model_copy(update=changes))
+
+    for name in list(models):
+        monkeypatch.delitem(models, name)
+    took("mine", 1000, "python")
+    assert train_seconds(reader, Fit("sasrec")) == pytest.approx(by_rates("sasrec"))
+
+    for name, times in {"popular": 3, "item-knn": 3, "sknn": 3, "svd": 50}.items():
+        took(name, times)
+    assert train_seconds(reader, Fit("sasrec")) == pytest.approx(3 * by_rates("sasrec"))
 
 
 def test_a_forecast_knows_how_many_items_two_sessions_share(shop):
