@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from uuid import uuid4
 
@@ -45,7 +46,8 @@ def export_rows(rows: object, file: str | os.PathLike[str]) -> int:
     try:
         with connect() as db:
             db.register("exported", rows)
-            ((count,),) = db.execute(f"COPY exported TO ? ({how})", [str(draft)]).fetchall()
+            _execute_until_stopped(db, f"COPY exported TO ? ({how})", str(draft))
+            ((count,),) = db.fetchall()
         draft.replace(path)
     except duckdb.IOException as error:
         cause = str(error).rpartition(": ")[2]
@@ -53,3 +55,16 @@ def export_rows(rows: object, file: str | os.PathLike[str]) -> int:
     finally:
         draft.unlink(missing_ok=True)
     return int(count)
+
+
+def _execute_until_stopped(db: duckdb.DuckDBPyConnection, query: str, *values: object) -> None:
+    """On a signal, `execute` alone waits for its threads, which may go on to the last row."""
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            running = thread.submit(db.execute, query, values)
+            while not wait([running], timeout=0.2).done:
+                pass  # on Windows, a wait without a limit would ignore Ctrl-C
+        except BaseException:
+            db.interrupt()
+            raise
+        running.result()
