@@ -20,8 +20,7 @@ from recsys_core.training.backtesting import (
     period_starts,
     unavailable_reason,
 )
-from recsys_core.training.durations import roughly
-from recsys_core.training.forecasts import expected_seconds
+from recsys_core.training.durations import refit_seconds, roughly
 from recsys_core.training.planning import chosen_models, plan_fits
 from recsys_core.training.runner import TrainingRun
 
@@ -184,9 +183,9 @@ def _expected_seconds(reader: Reader, model: str, starts: list[datetime]) -> flo
     manifest, summary = reader.manifest, reader.summary
     left = _periods_left(reader, model, starts)
     if not manifest.is_ready(model):
-        return left * expected_seconds(model, summary)
+        return left * refit_seconds(manifest, model)
     names = [model, *filter(manifest.is_ready, spec_of(manifest, model).uses)]
-    fits = sum(reader.model(name).seconds - reader.model(name).scoring_seconds for name in names)
+    fits = sum(refit_seconds(manifest, name) for name in names)
     _, cases = _counts(reader, f"{whole_cases(reader)} WHERE {Scope(starts[0]).condition}")
     scoring = reader.model(model).scoring_seconds * cases / max(summary.test_cases, 1)
     return left * (fits + scoring / len(starts))
