@@ -35,6 +35,14 @@ def private_settings(run_folder):
     os.environ["XDG_CONFIG_HOME"] = str(run_folder / "settings")
 
 
+@pytest.fixture(scope="module", autouse=True)
+def own_main_module():
+    """Streamlit leaves its script as `__main__`, which a process spawned later would run."""
+    main = sys.modules["__main__"]
+    yield
+    sys.modules["__main__"] = main
+
+
 @pytest.fixture(scope="session")
 def built_once(run_folder):
     """`built_once(name, build)`: a workspace that `build(workspace)` fills, once per run."""
